@@ -1,0 +1,1 @@
+"""Continuous Copy-Paste: NumPy in and out, for any training framework."""

@@ -1,0 +1,85 @@
+"""Instance blocks: a few crops of one track, and where each goes. Planned here, drawn in `paste`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mots_cli.ccp.database import Crop, InstanceDatabase, Track
+from mots_cli.ccp.settings import CcpSettings
+from mots_cli.ccp.templates import sample_positions
+
+_HIDDEN_AT_BOUNDARY = (0.2, 0.9)
+_SHEARED_OFF = (0.05, 0.5)
+_STILL_DRIFT = 0.1
+
+
+@dataclass(frozen=True)
+class Block:
+    """corners: (frames, 2) left and top of each crop in the target frame. kept: the share of its height pasted."""
+
+    class_name: str
+    crops: list[Crop]
+    corners: np.ndarray
+    scale: float
+    kept: float = 1.0
+
+    @property
+    def height(self) -> float:
+        return self.scale * sum(crop.height for crop in self.crops) / len(self.crops)
+
+    @property
+    def pixel_count(self) -> float:
+        return self.scale**2 * self.kept * sum(crop.area for crop in self.crops)
+
+
+def sample_blocks(
+    database: InstanceDatabase,
+    frame_count: int,
+    frame_size: tuple[float, float],
+    settings: CcpSettings,
+    rng: np.random.Generator,
+) -> list[Block]:
+    """Up to `max_blocks` blocks for a clip of frames of (height, width), in pasting order: the largest first."""
+    height, width = frame_size
+    boundaries = list(rng.permutation(["left", "right"])) if settings.boundary_shift else []
+    blocks = []
+    for _ in range(rng.integers(settings.max_blocks + 1)):
+        track = database.sample_track(rng)
+        if not track or not (crops := database.crops(track, sample_positions(track.length, frame_count, rng))):
+            continue
+        if rng.random() < settings.replay_probability:
+            crops.reverse()
+        block = _place(track, crops, frame_size, rng)
+        if block.height < settings.min_block_height:
+            continue
+        non_rigid = track.class_name in settings.non_rigid_classes
+        if block.height > height * (settings.large_non_rigid_height if non_rigid else settings.large_rigid_height):
+            if boundaries:
+                block = _shift_to_boundary(block, boundaries.pop(), width, rng)
+            if non_rigid and rng.random() < settings.shear_probability:
+                block = replace(block, kept=1 - rng.uniform(*_SHEARED_OFF))
+        blocks.append(block)
+    # One order for the whole clip, so that two objects never swap depth.
+    return sorted(blocks, key=lambda block: -block.pixel_count)
+
+
+def _place(track: Track, crops: list[Crop], frame_size: tuple[float, float], rng: np.random.Generator) -> Block:
+    """Keep the block's place and motion. Scaling by height keeps perspective; what touched a side still does."""
+    height, width = frame_size
+    scale = height / track.frame_height
+    corners = np.array([(crop.left, crop.top) for crop in crops], float) * scale
+    left, right = min(crop.left for crop in crops), max(crop.left + crop.width for crop in crops)
+    margin = track.frame_width - (right - left)
+    corners[:, 0] += (width - track.frame_width * scale) * (left / margin if margin else 0.5)
+    if track.length == 1:
+        step = rng.uniform(-_STILL_DRIFT, _STILL_DRIFT) * crops[0].width * scale
+        corners[:, 0] += step * np.arange(len(crops))
+    return Block(track.class_name, crops, corners, scale)
+
+
+def _shift_to_boundary(block: Block, side: str, frame_width: float, rng: np.random.Generator) -> Block:
+    """Make the block enter or leave the frame."""
+    hidden = np.linspace(*rng.uniform(*_HIDDEN_AT_BOUNDARY, size=2), len(block.crops))
+    widths = block.scale * np.array([crop.width for crop in block.crops])
+    lefts = -hidden * widths if side == "left" else frame_width - (1 - hidden) * widths
+    return replace(block, corners=np.column_stack([lefts, block.corners[:, 1]]))

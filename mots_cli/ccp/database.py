@@ -1,0 +1,187 @@
+"""The instance database: one SQLite file with each track's crops and positions in time order."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from mots_cli.errors import MotsError
+from mots_cli.formats.datasets import Dataset, LabelledFrame, Sequence
+from mots_cli.formats.files import whole_file
+from mots_cli.formats.images import decode_image, encode_image, read_image_of_size
+from mots_cli.masks import Mask, decode_intervals
+from mots_cli.parallel import ordered_map
+from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"MOTS")
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA journal_mode = OFF;
+CREATE TABLE tracks (
+    id INTEGER PRIMARY KEY, class TEXT, sequence TEXT, frame_height INTEGER, frame_width INTEGER, length INTEGER
+);
+CREATE TABLE crops (
+    track INTEGER, position INTEGER, frame INTEGER, x INTEGER, y INTEGER, height INTEGER, width INTEGER,
+    area INTEGER, rle TEXT, jpeg BLOB, PRIMARY KEY (track, position)
+);
+"""
+
+
+class Track(NamedTuple):
+    id: int
+    class_name: str
+    sequence: str
+    frame_height: int
+    frame_width: int
+    length: int
+
+
+class Crop(NamedTuple):
+    """One instance in one frame, still encoded. `rle` is its mask within its box."""
+
+    frame: int
+    left: int
+    top: int
+    height: int
+    width: int
+    area: int
+    rle: str
+    jpeg: bytes
+
+    def decode(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (height, width, 3) RGB pixels and the (height, width) uint8 mask, 255 on the instance."""
+        try:
+            decode_intervals([self.rle], self.height * self.width)
+            pixels = decode_image(self.jpeg, cv2.IMREAD_COLOR_RGB)
+        except ValueError as error:
+            raise MotsError(f"the instance database is damaged: {error}") from None
+        return pixels, np.ascontiguousarray(Mask(self.height, self.width, self.rle).to_array()) * np.uint8(255)
+
+
+class ClassSummary(NamedTuple):
+    class_name: str
+    tracks: int
+    crops: int
+    longest_track: int
+
+
+class InstanceDatabase:
+    """Reads crops on demand. It can be forked or pickled into loader workers, which each open the file anew.
+
+    classes: sample only these names.
+    held_out: for a sequence's name, the first frame that must never be sampled.
+    """
+
+    def __init__(
+        self, path: Path, classes: Collection[str] | None = None, held_out: Mapping[str, int] | None = None
+    ) -> None:
+        self.path = Path(path)
+        self._held_out = held_out or {}
+        self._connections: dict[int, sqlite3.Connection] = {}
+        self._check_format()
+        self._tracks: dict[str, list[Track]] = {}
+        for track in map(Track._make, self._query("SELECT * FROM tracks ORDER BY id")):
+            if (classes is None or track.class_name in classes) and self._held_out.get(track.sequence) != 0:
+                self._tracks.setdefault(track.class_name, []).append(track)
+        # A long track holds more variety than a still, but far less than its length.
+        self._cumulative_weights = {
+            name: np.cumsum(np.sqrt([track.length for track in tracks])) for name, tracks in self._tracks.items()
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_connections": {}}
+
+    def summary(self) -> list[ClassSummary]:
+        return [
+            ClassSummary(name, len(tracks), sum(t.length for t in tracks), max(t.length for t in tracks))
+            for name, tracks in sorted(self._tracks.items())
+        ]
+
+    def sample_track(self, rng: np.random.Generator) -> Track | None:
+        """Each class is as likely as any other. None if there are no tracks."""
+        if not self._tracks:
+            return None
+        name = list(self._tracks)[rng.integers(len(self._tracks))]
+        weights = self._cumulative_weights[name]
+        return self._tracks[name][np.searchsorted(weights, rng.random() * weights[-1])]
+
+    def crops(self, track: Track, positions: list[int]) -> list[Crop]:
+        """The crops at these places in the track, or none if any is held out."""
+        query = "SELECT frame, x, y, height, width, area, rle, jpeg FROM crops WHERE track = ? AND position = ?"
+        crops = [Crop(*row) for position in positions for row in self._query(query, track.id, position)]
+        limit = self._held_out.get(track.sequence, MAX_FRAME + 1)
+        return crops if len(crops) == len(positions) and all(crop.frame < limit for crop in crops) else []
+
+    def _check_format(self) -> None:
+        if not self.path.is_file():
+            raise MotsError(f"{self.path}: no such file; `mots build-db` makes an instance database")
+        if self._query("PRAGMA application_id") != [(_APPLICATION_ID,)]:
+            raise MotsError(f"{self.path}: not an instance database")
+        if (version := self._query("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
+            raise MotsError(f"{self.path}: database format {version} needs a newer mots")
+
+    def _query(self, query: str, *values: int) -> list[Any]:
+        with _naming_failures(self.path, "not a readable instance database"):
+            if os.getpid() not in self._connections:
+                address = f"{self.path.resolve().as_uri()}?mode=ro&immutable=1"
+                self._connections[os.getpid()] = sqlite3.connect(address, uri=True, check_same_thread=False)
+            return self._connections[os.getpid()].execute(query, values).fetchall()
+
+
+def build_database(datasets: list[Dataset], path: Path, on_frame: Callable[[], None] = lambda: None) -> None:
+    frames = (
+        (dataset, sequence, frame)
+        for dataset in datasets
+        for sequence in dataset.sequences
+        for frame in sequence.frames
+    )
+    tracks: dict[tuple[int, int, int], Track] = {}
+    with (
+        whole_file(path) as scratch,
+        _naming_failures(path, "cannot be written"),
+        closing(sqlite3.connect(scratch)) as connection,
+    ):
+        connection.executescript(_SCHEMA)
+        for dataset, sequence, crops in ordered_map(lambda item: (*item[:2], _cut_out(*item[1:])), frames):
+            for segment, crop in crops:
+                key = id(sequence), segment.class_id, segment.track_id
+                name = dataset.classes[segment.class_id]
+                track = tracks.get(key) or Track(len(tracks), name, sequence.name, *sequence.size, 0)
+                connection.execute("INSERT INTO crops VALUES (?,?,?,?,?,?,?,?,?,?)", (track.id, track.length, *crop))
+                tracks[key] = track._replace(length=track.length + 1)
+            on_frame()
+        connection.executemany("INSERT INTO tracks VALUES (?,?,?,?,?,?)", tracks.values())
+        connection.commit()
+
+
+def _cut_out(sequence: Sequence, frame: LabelledFrame) -> list[tuple[Segment, Crop]]:
+    instances = [(s, s.mask) for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS]
+    if not instances:
+        return []
+    image = read_image_of_size(frame.path, sequence.size)
+    crops = []
+    for segment, mask in instances:
+        left, top, right, bottom = map(int, segment.box)
+        _, start, stop = decode_intervals([mask.counts], mask.height * mask.width)
+        # A run that passes from one column to the next makes the box as tall as the frame, so lengths are kept.
+        x, y = np.divmod(start, mask.height)
+        local_start = (x - left) * (bottom - top) + y - top
+        local = Mask.from_intervals(local_start, local_start + stop - start, bottom - top, right - left)
+        jpeg = encode_image(image[top:bottom, left:right], ".jpg")
+        crops.append((segment, Crop(frame.number, left, top, *local[:2], local.area, local.counts, jpeg)))
+    return crops
+
+
+@contextmanager
+def _naming_failures(path: Path, failure: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise MotsError(f"{path}: {failure}: {error}") from None

@@ -1,0 +1,1 @@
+"""The CCPNet network and its training. Only this package and the pretrained segmenter need torch."""

@@ -1,0 +1,1 @@
+"""The official MOTS and MOTChallenge metrics."""
