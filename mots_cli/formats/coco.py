@@ -1,5 +1,6 @@
 """COCO JSON stills, KINS included."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from pycocotools import mask as coco
 
 from mots_cli.errors import MotsError
 from mots_cli.formats.classes import mots_class_ids
-from mots_cli.formats.files import read_json
+from mots_cli.formats.files import read_json, text_output
 from mots_cli.masks import MAX_SIDE, Mask, check_size, decode_intervals, make_disjoint
 from mots_cli.structures import IGNORE_CLASS, Segment, masks_of
 
@@ -43,6 +44,38 @@ def read_coco(path: Path) -> tuple[list[Still], dict[int, str]]:
             class_id = IGNORE_CLASS if annotation.get("iscrowd") else class_ids[annotation["category_id"]]
             still.segments.append(_segment(annotation, class_id, index, still.size))
     return [still._replace(segments=_without_overlaps(still.segments)) for still in stills.values()], classes
+
+
+def write_coco(path: Path, stills: list[Still], classes: dict[int, str], description: str) -> None:
+    """Ignore regions are written as crowds of the first class."""
+    images = [
+        {"id": image_id, "file_name": still.path.name, "height": still.size[0], "width": still.size[1]}
+        for image_id, still in enumerate(stills, 1)
+    ]
+    annotations: list[dict[str, Any]] = []
+    for image_id, still in enumerate(stills, 1):
+        for segment in still.segments:
+            crowd = segment.class_id == IGNORE_CLASS
+            annotations.append(
+                {
+                    **coco_fields(segment),
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": min(classes) if crowd else segment.class_id,
+                    "iscrowd": int(crowd),
+                    "area": segment.mask.area if segment.mask else 0,
+                }
+            )
+    categories = [{"id": class_id, "name": name} for class_id, name in classes.items()]
+    document = {"info": {"description": description}, "categories": categories, "images": images}
+    with text_output(path) as stream:
+        json.dump({**document, "annotations": annotations}, stream)
+
+
+def coco_fields(segment: Segment) -> dict[str, Any]:
+    left, top, right, bottom = segment.box
+    fields = {"category_id": segment.class_id, "score": segment.score, "bbox": [left, top, right - left, bottom - top]}
+    return {**fields, "segmentation": segment.mask.to_coco()} if segment.mask else fields
 
 
 def parse_segmentation(segmentation: Any, size: tuple[int, int] | None) -> Mask:

@@ -40,6 +40,10 @@ class Dataset:
     sequences: list[Sequence]
     label_files: list[Path]
 
+    @property
+    def frame_count(self) -> int:
+        return sum(len(sequence.frames) for sequence in self.sequences)
+
     def files(self) -> Iterator[Path]:
         yield from self.label_files
         yield from (frame.path for sequence in self.sequences for frame in sequence.frames)

@@ -1,0 +1,65 @@
+"""The `mots` command."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from mots_cli.cli import build_db, sample, train
+from mots_cli.cli.terminal import say
+from mots_cli.errors import MotsError
+
+app = typer.Typer(
+    help="Multi-object tracking and segmentation: a mask and a lasting id for every car and person in a video.",
+    epilog="Example: mots sample demo && mots track demo/images -o demo/tracks && mots evaluate demo demo/tracks",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    build_db.build_db,
+    train.train,
+    sample.sample,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"mots {version('mots')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Unwinding, rather than dying at once, removes partial outputs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        try:
+            app(prog_name="mots")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except MotsError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    for line in message.splitlines():
+        say(f"error: {line}")
+    sys.exit(2)

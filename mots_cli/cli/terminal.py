@@ -1,0 +1,45 @@
+"""What commands show on standard error, and the options they share."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress or summary.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="SEQUENCE", help="Leave out a sequence, such as one kept for validation.")
+]
+
+
+def say(message: str, quiet: bool = False) -> None:
+    if not quiet:
+        print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from mots_cli.formats.tables import text_table
+
+    print(text_table(header, [[str(cell) for cell in row] for row in rows]))
+
+
+@contextmanager
+def progress(title: str, total: int | None, quiet: bool, done: int = 0) -> Iterator[Callable[..., None]]:
+    """Yields a function that counts one item and may set a status. The bar shows only at a terminal."""
+    if quiet or not sys.stderr.isatty():
+        yield lambda status="": None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    title_column, status_column = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[s]}"))
+    columns = title_column, BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), status_column
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total, completed=done, s="")
+        yield lambda status="": bar.update(task, advance=1, s=f"{bar.tasks[0].speed or 0:.1f}/s {status}")

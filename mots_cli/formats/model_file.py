@@ -1,0 +1,81 @@
+"""A trained model in one safetensors file: its weights, its ONNX graph, and all that is needed to use it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from mots_cli.errors import MotsError
+from mots_cli.formats.files import whole_file
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.safetensors"
+BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
+_GRAPH = "onnx_graph"
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """classes: id to name, in the order of the network's outputs. min_scores: the least score kept, by class name."""
+
+    classes: dict[int, str]
+    recipe: dict[str, Any]
+    data: list[dict[str, Any]]
+    min_scores: dict[str, float] = field(default_factory=dict)
+    similarity_threshold: float = -7.5
+    step: int = 0
+    validation: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """`graph` holds no weights: it refers to those in `weights` by name, so they are stored once."""
+
+    info: ModelInfo
+    weights: dict[str, np.ndarray]
+    graph: bytes
+
+
+def find_model(name: str) -> Path:
+    """The file of a bundled model's name, a run folder, or a model file."""
+    bundled = {path.stem: path for path in sorted(BUNDLED_FOLDER.glob("*.safetensors"))}
+    path = bundled.get(name) or (Path(name) / MODEL_FILE if Path(name).is_dir() else Path(name))
+    if not path.is_file():
+        raise MotsError(f"{path}: no such model; give a run folder, a model file, or one of: {', '.join(bundled)}")
+    return path
+
+
+def read_model(path: Path) -> ModelFile:
+    weights, description = read_tensors(path)
+    try:
+        graph = weights.pop(_GRAPH).tobytes()
+        description["classes"] = {int(class_id): name for class_id, name in description["classes"].items()}
+        return ModelFile(ModelInfo(**description), weights, graph)
+    except (KeyError, TypeError):
+        raise MotsError(f"{path}: not a mots model; a run's model is its {MODEL_FILE}") from None
+
+
+def write_model(path: Path, model: ModelFile) -> None:
+    write_tensors(path, {**model.weights, _GRAPH: np.frombuffer(model.graph, np.uint8)}, asdict(model.info))
+
+
+def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    try:
+        with safe_open(path, "np") as stored:
+            header = stored.metadata() or {}
+            description = json.loads(header["mots"])
+            if (version := description.pop("format")) > FORMAT_VERSION:
+                raise MotsError(f"{path}: checkpoint format {version} needs a newer mots")
+            return {name: stored.get_tensor(name) for name in stored.keys()}, description  # noqa: SIM118
+    except (KeyError, SafetensorError, ValueError):
+        raise MotsError(f"{path}: not a mots checkpoint, or a damaged one") from None
+
+
+def write_tensors(path: Path, tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
+    contiguous = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    with whole_file(path) as scratch:
+        scratch.write_bytes(save(contiguous, {"mots": json.dumps({"format": FORMAT_VERSION, **description})}))

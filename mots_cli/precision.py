@@ -1,0 +1,23 @@
+"""Where 16-bit arithmetic pays."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+
+def mixed_precision_is_fast(device: torch.device) -> bool:
+    """Without instructions for bfloat16, a CPU emulates it many times slower than float32."""
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
+def keep_depthwise_in_float32(network: torch.nn.Module) -> None:
+    """On a CPU, the gradients of depthwise convolutions take up to ten times as long in bfloat16."""
+    for module in network.modules():
+        if isinstance(module, torch.nn.Conv2d) and module.groups > 1:
+            module.forward = partial(_in_float32, module.forward)  # type: ignore[method-assign]
+
+
+def _in_float32(forward: Callable[[torch.Tensor], torch.Tensor], features: torch.Tensor) -> torch.Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return forward(features.float()).to(features.dtype)
