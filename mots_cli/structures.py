@@ -12,6 +12,8 @@ IGNORE_CLASS = 10
 IGNORE_LABEL = -1
 """The value of ignored pixels in a clip's labels."""
 DEFAULT_CLASSES = {1: "car", 2: "pedestrian"}
+BOX_CLASS = 2
+"""MOTChallenge box files hold only pedestrians."""
 MAX_FRAME = 2**33
 NO_TRACK = -1
 

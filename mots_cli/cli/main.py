@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mots_cli.cli import build_db, sample, train
+from mots_cli.cli import build_db, evaluate, sample, train
 from mots_cli.cli.terminal import say
 from mots_cli.errors import MotsError
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (
     build_db.build_db,
     train.train,
+    evaluate.evaluate,
     sample.sample,
 ):
     app.command()(command)

@@ -14,6 +14,11 @@ Exclude = Annotated[
 ]
 
 
+def split_list(options: Sequence[str] | None) -> list[str]:
+    """The items of an option that may be repeated, or given once with commas."""
+    return [item.strip() for option in options or () for item in option.split(",") if item.strip()]
+
+
 def say(message: str, quiet: bool = False) -> None:
     if not quiet:
         print(message, file=sys.stderr, flush=True)

@@ -9,9 +9,9 @@ from mots_cli.errors import MotsError
 from mots_cli.formats.classes import name_classes, read_class_file
 from mots_cli.formats.coco import read_coco
 from mots_cli.formats.images import read_image
-from mots_cli.formats.label_folder import read_label_folder
 from mots_cli.formats.layouts import SequenceFiles, files_with_suffix, find_sequences, number_frames
-from mots_cli.formats.mots_text import read_mots_text
+from mots_cli.formats.mask_table import MaskTable
+from mots_cli.formats.tracks import read_tracks
 from mots_cli.structures import Segment
 
 
@@ -98,15 +98,14 @@ def _load_videos(root: Path, found: dict[str, SequenceFiles], exclude: Collectio
 
 
 def _load_sequence(name: str, labels: Path, folder: Path) -> Sequence:
-    paths = number_frames(folder)
+    paths, table = number_frames(folder), read_tracks(labels)
+    if not isinstance(table, MaskTable):
+        raise MotsError(f"{labels}: holds boxes, but masks are needed")
     if labels.is_dir():
-        table = read_label_folder(labels)
         # A frame with no label image is unlabelled, not empty.
         by_stem = {path.stem: path for path in paths.values()}
         paired = {number: by_stem.get(png.stem) or paths.get(number) for number, png in number_frames(labels).items()}
         paths = {number: path for number, path in paired.items() if path}
-    else:
-        table = read_mots_text(labels)
     segments = table.segments_by_frame()
     if not paths:
         raise MotsError(f"{folder}: no images for the labels in {labels}")

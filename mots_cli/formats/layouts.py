@@ -63,7 +63,7 @@ def find_sequences(root: Any) -> dict[str, SequenceFiles]:
 
 
 def _label_sources(folder: Any, own_name: str) -> dict[str, Any]:
-    texts = [path for path in files_with_suffix(folder, TEXT_SUFFIXES) if path.name != CLASS_FILE]
+    texts = [path for path in files_with_suffix(folder, TEXT_SUFFIXES) if not _is_companion(path.name)]
     if texts:
         return by_unique_name(((path.stem, path) for path in texts), "sequence")
     png_folders = {
@@ -78,3 +78,8 @@ def _first_folder(root: Any, names: Iterable[str]) -> Any:
 
 def _folder_name(folder: Any) -> str:
     return (folder.resolve() if isinstance(folder, Path) else folder).name
+
+
+def _is_companion(name: str) -> bool:
+    """Text files that lie beside labels without being labels."""
+    return name == CLASS_FILE or "seqmap" in name.lower() or name.lower().startswith(("readme", "license", "licence"))

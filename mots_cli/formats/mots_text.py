@@ -2,23 +2,16 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from mots_cli.errors import Faults
-from mots_cli.formats.files import open_text, source_name
 from mots_cli.formats.mask_table import MaskTable, build_mask_table
 from mots_cli.formats.rows import frame_number, split_rows, whole_number, wrong_columns
 from mots_cli.masks import check_size
 from mots_cli.structures import FrameSegments, Segment
 
 _MASK_COLUMNS = "6 columns (frame id class height width rle)"
-
-
-def read_mots_text(path: Any) -> MaskTable:
-    with open_text(path) as lines:
-        return parse_mots_rows(split_rows(lines), source_name(path))
 
 
 def parse_mots_rows(rows: Iterable[tuple[int, list[str]]], source: str) -> MaskTable:
