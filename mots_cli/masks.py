@@ -64,14 +64,33 @@ class Mask(NamedTuple):
     def to_array(self) -> np.ndarray:
         return coco.decode(self.to_coco()).view(bool)
 
+    def cropped(self) -> "Mask":
+        """The part within `box`, as a mask of that size."""
+        left, top, right, bottom = map(int, self.box)
+        _, start, stop = decode_intervals([self.counts], self.height * self.width)
+        # A run that passes from one column to the next makes the box as tall as the frame, so lengths are kept.
+        x, y = np.divmod(start, self.height)
+        moved = (x - left) * (bottom - top) + y - top
+        return Mask.from_intervals(moved, moved + stop - start, bottom - top, right - left)
+
+    def shifted(self, across: int, down: int) -> "Mask":
+        """Moved by whole pixels. Quick rather than exact: what leaves at the top or bottom wraps round."""
+        _, start, stop = decode_intervals([self.counts], pixels := self.height * self.width)
+        start, stop = (np.clip(edge + (across * self.height + down), 0, pixels) for edge in (start, stop))
+        return Mask.from_intervals(start[stop > start], stop[stop > start], self.height, self.width)
+
     @property
     def area(self) -> int:
         return int(coco.area(self.to_coco()))
 
     @property
     def box(self) -> Box:
-        left, top, width, height = coco.toBbox(self.to_coco()).tolist()
-        return left, top, left + width, top + height
+        return boxes_of([self])[0]
+
+
+def boxes_of(masks: Sequence[Mask]) -> list[Box]:
+    corners_and_sizes = coco.toBbox([mask.to_coco() for mask in masks]).tolist() if masks else []
+    return [(left, top, left + width, top + height) for left, top, width, height in corners_and_sizes]
 
 
 def check_size(height: int, width: int) -> None:

@@ -48,6 +48,10 @@ def masks_of(segments: list[Segment]) -> list[Mask]:
     return [segment.mask for segment in segments if segment.mask]
 
 
+def box_array(segments: list[Segment]) -> np.ndarray:
+    return np.array([segment.box for segment in segments], float).reshape(-1, 4)
+
+
 @dataclass(frozen=True)
 class Clip:
     """A few labelled frames in time order.

@@ -169,11 +169,7 @@ def _cut_out(sequence: Sequence, frame: LabelledFrame) -> list[tuple[Segment, Cr
     crops = []
     for segment, mask in instances:
         left, top, right, bottom = map(int, segment.box)
-        _, start, stop = decode_intervals([mask.counts], mask.height * mask.width)
-        # A run that passes from one column to the next makes the box as tall as the frame, so lengths are kept.
-        x, y = np.divmod(start, mask.height)
-        local_start = (x - left) * (bottom - top) + y - top
-        local = Mask.from_intervals(local_start, local_start + stop - start, bottom - top, right - left)
+        local = mask.cropped()
         jpeg = encode_image(image[top:bottom, left:right], ".jpg")
         crops.append((segment, Crop(frame.number, left, top, *local[:2], local.area, local.counts, jpeg)))
     return crops

@@ -54,7 +54,9 @@ def _choose_classes(datasets: list[Dataset], settings: DataSettings) -> dict[int
 
 
 def _with_classes(dataset: Dataset, classes: dict[int, str]) -> Dataset:
-    return replace(dataset, classes={number: name for number, name in dataset.classes.items() if name in classes.values()})
+    return replace(
+        dataset, classes={number: name for number, name in dataset.classes.items() if name in classes.values()}
+    )
 
 
 def _split(dataset: Dataset, share: float) -> tuple[Dataset, Dataset]:

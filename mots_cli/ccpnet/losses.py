@@ -12,7 +12,8 @@ from mots_cli.structures import IGNORE_LABEL
 _FOCAL_GAMMA = 2
 _HARDEST_SHARE = 0.5
 _MAX_INSTANCES_A_FRAME = 15
-_MIN_INSTANCE_CELLS = 3
+_MIN_INSTANCE_CELLS = 5
+_FULL_WEIGHT_CELLS = 900
 _TRIPLET_MARGIN = 0.2
 
 
@@ -52,11 +53,14 @@ def clustering_losses(offset: Tensor, log_sigma: Tensor, instances: Tensor) -> d
     # The clamp keeps exp away from denormal numbers, which are very slow.
     similarity = (-0.5 * (miss * (-mean_log_sigma).exp()).square().sum(1).clamp(max=60)).exp()
     spread = (from_centre.square() * share).sum(2, keepdim=True).sqrt() + STRIDE
-    return {
-        "lovasz": _mean(lovasz_hinge(2 * similarity - 1, inside, labels != IGNORE_LABEL)),
-        "sigma": _mean(((pixel_log_sigma - mean_log_sigma.detach()).square() * share).sum(2)),
-        "offset": _mean((miss.abs() * (share / spread)).sum(2)),
+    by_instance = {
+        "lovasz": lovasz_hinge(2 * similarity - 1, inside, labels != IGNORE_LABEL),
+        "sigma": ((pixel_log_sigma - mean_log_sigma.detach()).square() * share).sum(2).mean(1),
+        "offset": (miss.abs() * (share / spread)).sum(2).mean(1),
     }
+    # With equal weights, the many specks drown out the large objects, which then break into pieces.
+    weights = inside.sum(1).clamp(max=_FULL_WEIGHT_CELLS).sqrt()
+    return {name: (losses * weights).sum() / weights.sum().clamp(min=1) for name, losses in by_instance.items()}
 
 
 def lovasz_hinge(scores: Tensor, inside: Tensor, valid: Tensor) -> Tensor:

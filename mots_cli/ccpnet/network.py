@@ -1,5 +1,6 @@
 """CCPNet: a shared encoder and four decoders (section 4.1 of the paper)."""
 
+import logging
 import math
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ def _decoder(inputs: int, hidden: int, outputs: int, kernel: int) -> nn.Sequenti
 
 
 class Pyramid(nn.Module):
-    """Merges the encoder's four scales, from coarse to fine, into features at strides 4 and 8."""
+    """Merges the encoder's four scales, from coarse to fine, into features at strides 4, 8 and 16."""
 
     def __init__(self, channels: list[int], width: int) -> None:
         super().__init__()
@@ -55,11 +56,11 @@ class Pyramid(nn.Module):
         self.narrow = _unit(widths[1], width, kernel=1)
         self.at_4 = _unit(width, width)
 
-    def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
+    def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         at_4, at_8, at_16, at_32 = (lateral(scale) for lateral, scale in zip(self.laterals, features, strict=True))
         at_16 = self.at_16(at_16 + _doubled(at_32 + self.at_32(at_32)))
         at_8 = self.at_8(at_8 + _doubled(at_16))
-        return self.at_4(at_4 + _doubled(self.narrow(at_8))), at_8
+        return self.at_4(at_4 + _doubled(self.narrow(at_8))), at_8, at_16
 
 
 def _doubled(features: Tensor) -> Tensor:
@@ -84,21 +85,24 @@ class CCPNet(nn.Module):
         self.pyramid = Pyramid(channels, width)
         self.classification = _decoder(width, width // 2, class_count + 1, kernel=3)
         self.clustering = _decoder(width, width, 4, kernel=3)
+        self.coarse_clustering = _decoder(2 * width, 2 * width, 4, kernel=3)
         self.embedding = _decoder(2 * width + 4 * len(_POSITION_PERIODS), 2 * width, EMBEDDING_CHANNELS, kernel=1)
         self.reconstruction = _decoder(width, width // 2, 3, kernel=1)
-        for parameter in self.clustering[-1].parameters():
+        for parameter in (*self.clustering[-1].parameters(), *self.coarse_clustering[-1].parameters()):
             nn.init.zeros_(parameter)
 
     def forward(self, images: Tensor) -> Prediction:
         """`images` is (batch, height, width, 3) RGB uint8, with sides that are multiples of 32."""
         features = self.encoder((images.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
-        fine, coarse = self.pyramid([features[index] for index in self._feature_indices])
-        clustering = self.clustering(fine).float()
+        fine, middle, coarse = self.pyramid([features[index] for index in self._feature_indices])
+        # Offsets across a large object are a smooth ramp, which interpolation gives more easily than convolutions.
+        ramp = functional.interpolate(self.coarse_clustering(coarse).float(), scale_factor=4.0, mode="bilinear")
+        clustering = self.clustering(fine).float() + ramp
         return Prediction(
             class_logits=self.classification(fine).float(),
             offset=_offset(clustering[:, :2]),
             log_sigma=clustering[:, 2:] + math.log(_INITIAL_SIGMA),
-            embedding=self.embedding(torch.cat([coarse, self._position_code(coarse)], 1)).float(),
+            embedding=self.embedding(torch.cat([middle, self._position_code(middle)], 1)).float(),
             reconstruction=self.reconstruction(fine).float() if self.training else None,
         )
 
@@ -115,6 +119,7 @@ class CCPNet(nn.Module):
 
 
 def _create_encoder(settings: NetworkSettings) -> tuple[timm.models.FeatureListNet, list[int], list[int]]:
+    logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier's weights go unused.
     try:
         encoder = timm.create_model(settings.encoder, pretrained=settings.pretrained, features_only=True)
     except Exception as error:  # timm and the model hub raise many kinds.

@@ -1,6 +1,7 @@
 """A training run and its folder: start or resume, validate, keep the best model."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from mots_cli.ccpnet.export import network_from, to_model_file
 from mots_cli.ccpnet.network import CCPNet
 from mots_cli.ccpnet.recipe import Recipe
 from mots_cli.ccpnet.trainer import Trainer
+from mots_cli.ccpnet.validation import validate
+from mots_cli.drawing.plots import plot_losses
 from mots_cli.errors import MotsError
 from mots_cli.formats.model_file import MODEL_FILE, ModelFile, ModelInfo, read_tensors, write_model, write_tensors
 from mots_cli.parallel import usable_cores
@@ -37,7 +40,7 @@ class History:
     step: int = 0
     seconds: float = 0.0
     losses: dict[str, list[float]] = field(default_factory=dict)
-    validations: list[dict[str, float]] = field(default_factory=list)
+    validations: list[tuple[int, dict[str, float]]] = field(default_factory=list)
 
 
 class Report(NamedTuple):
@@ -141,8 +144,13 @@ class Run:
 
     def _keep_if_best(self) -> dict[str, float]:
         model = to_model_file(self._trainer.average, replace(self._info, step=self.history.step))
-        write_model(self._folder / MODEL_FILE, model)
-        return {}
+        info = validate(model, self._data.validation)
+        earlier = [_mean(scores) for _, scores in self.history.validations]
+        if not info.validation or _mean(info.validation) >= max(earlier, default=-math.inf):
+            write_model(self._folder / MODEL_FILE, replace(model, info=info))
+        self.history.validations.append((self.history.step, info.validation))
+        plot_losses(self._folder / _PLOT_FILE, self.history.losses, self.history.validations)
+        return info.validation
 
     def _identity(self) -> dict[str, Any]:
         """What must not change when a run resumes, as it reads back from JSON."""
@@ -168,3 +176,7 @@ class Run:
         if self.rank == 0:
             description = {"identity": self._identity(), "history": vars(self.history)}
             write_tensors(self._folder / _STATE_FILE, self._trainer.state(), description)
+
+
+def _mean(scores: dict[str, float]) -> float:
+    return sum(scores.values()) / len(scores) if scores else -math.inf

@@ -40,9 +40,7 @@ class Trainer:
         self._network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval()
         self._optimizer = Optimizer(network, recipe.schedule)
-        self._forward = (
-            DistributedDataParallel(network, broadcast_buffers=False) if distributed.is_initialized() else network
-        )
+        self._forward = DistributedDataParallel(network) if distributed.is_initialized() else network
         precision = recipe.schedule.precision
         self._mixed = precision == "mixed" or (precision == "auto" and mixed_precision_is_fast(device))
         if self._mixed and device.type == "cpu":

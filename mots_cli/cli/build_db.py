@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
-from mots_cli.cli.terminal import Exclude, Quiet, print_table, progress
+from mots_cli.cli.options import Datasets, Exclude, Quiet
+from mots_cli.cli.terminal import print_table, progress
 
 
 def build_db(
-    datasets: Annotated[list[Path], typer.Argument(help="Dataset folders or COCO JSON files.")],
+    datasets: Datasets,
     output: Annotated[Path, typer.Option("--output", "-o", help="The database to write.")],
     exclude: Exclude = None,
     quiet: Quiet = False,

@@ -1,10 +1,10 @@
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from mots_cli.cli.terminal import Quiet, say, split_list, warn
+from mots_cli.cli.options import Quiet, parse_class_map, split_list
+from mots_cli.cli.terminal import say, warn
 from mots_cli.errors import MotsError
 
 Form = Literal["table", "json", "csv", "markdown", "junit"]
@@ -63,8 +63,12 @@ def evaluate(
     refuse_overwriting([*(output or []), plot], [*inputs.files(), truth, *results, baseline, seqmap])
     if classes:
         inputs = replace(inputs, classes=_class_names(classes))
-    scores = evaluation.evaluate(inputs, evaluation.Options(frame_offset, parse_class_map(class_map), events, cross_check))
-    verdicts = gates.check_gates(scores, limits) + (gates.check_baseline(scores, baseline, tolerance) if baseline else [])
+    scores = evaluation.evaluate(
+        inputs, evaluation.Options(frame_offset, parse_class_map(class_map), events, cross_check)
+    )
+    verdicts = gates.check_gates(scores, limits) + (
+        gates.check_baseline(scores, baseline, tolerance) if baseline else []
+    )
     report = Report(scores, verdicts, events, all_metrics)
     for message in scores.warnings:
         warn(message)
@@ -81,15 +85,6 @@ def evaluate(
         say(f"failed: {failure}")
     say("TrackEval agrees on every metric", quiet or not cross_check or bool(scores.disagreements))
     raise typer.Exit(1 if failures else 0)
-
-
-def parse_class_map(options: list[str] | None) -> dict[int, int]:
-    pairs = {}
-    for text in split_list(options):
-        if not (found := re.fullmatch(r"(-?\d{1,18})\s*[=:]\s*(\d{1,18})", text)):
-            raise MotsError(f"cannot read --class-map {text!r}; write it like 0=2")
-        pairs[int(found[1])] = int(found[2])
-    return pairs
 
 
 def _class_names(options: list[str]) -> dict[int, str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mots_cli.cli import build_db, evaluate, sample, train
+from mots_cli.cli import augment_preview, build_db, evaluate, label, sample, sort_track, track, train, tune
 from mots_cli.cli.terminal import say
 from mots_cli.errors import MotsError
 
@@ -20,10 +20,15 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    build_db.build_db,
-    train.train,
+    track.track,
+    sort_track.sort_track,
     evaluate.evaluate,
+    build_db.build_db,
+    augment_preview.augment_preview,
+    train.train,
     sample.sample,
+    label.label,
+    tune.tune,
 ):
     app.command()(command)
 

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from mots_cli.cli.terminal import Quiet, Seed, say
+from mots_cli.cli.options import Quiet, Seed
+from mots_cli.cli.terminal import say
 from mots_cli.errors import MotsError
 
 

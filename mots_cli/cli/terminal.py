@@ -1,22 +1,8 @@
-"""What commands show on standard error, and the options they share."""
+"""What commands show: messages, progress and tables."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
-
-import typer
-
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress or summary.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
-Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="SEQUENCE", help="Leave out a sequence, such as one kept for validation.")
-]
-
-
-def split_list(options: Sequence[str] | None) -> list[str]:
-    """The items of an option that may be repeated, or given once with commas."""
-    return [item.strip() for option in options or () for item in option.split(",") if item.strip()]
 
 
 def say(message: str, quiet: bool = False) -> None:
@@ -43,7 +29,9 @@ def progress(title: str, total: int | None, quiet: bool, done: int = 0) -> Itera
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    title_column, status_column = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[s]}"))
+    title_column, status_column = (
+        TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[s]}")
+    )
     columns = title_column, BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), status_column
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total, completed=done, s="")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mots_cli.cli.terminal import Exclude, Quiet, progress, say
+from mots_cli.cli.options import Datasets, Exclude, Quiet
+from mots_cli.cli.terminal import progress, say
 
 if TYPE_CHECKING:
     from mots_cli.ccpnet.run import Run
@@ -14,7 +15,7 @@ _LOG_EVERY_SECONDS = 30
 
 
 def train(
-    datasets: Annotated[list[Path], typer.Argument(help="Dataset folders or COCO JSON files.")],
+    datasets: Datasets,
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run found there resumes.")],
     recipe: Annotated[str | None, typer.Option(help="A TOML file, or ccpnet, paper-kitti or paper-mots20.")] = None,
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune this model, such as ccpnet.")] = None,

@@ -19,7 +19,9 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 matplotlib.rcParams["text.parse_math"] = False
 
 
-def plot_losses(path: Path, losses: Mapping[str, Sequence[float]], validations: Sequence[Mapping[str, float]]) -> None:
+def plot_losses(
+    path: Path, losses: Mapping[str, Sequence[float]], validations: Sequence[tuple[int, Mapping[str, float]]]
+) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     loss_axes, score_axes = figure.subplots(1, 2)
     for name, values in losses.items():
@@ -30,8 +32,8 @@ def plot_losses(path: Path, losses: Mapping[str, Sequence[float]], validations: 
     loss_axes.yaxis.set_major_formatter("{x:g}")
     loss_axes.yaxis.set_minor_formatter("")
     loss_axes.legend(ncols=2)
-    for name in sorted({name for scores in validations for name in scores} - {"step"}):
-        points = [(scores["step"], scores[name]) for scores in validations if name in scores]
+    for name in sorted({name for _, scores in validations for name in scores}):
+        points = [(step, scores[name]) for step, scores in validations if name in scores]
         score_axes.plot(*zip(*points, strict=True), marker="o", label=name)
         score_axes.legend()
     score_axes.set(xlabel="step", ylabel="validation sMOTSA")

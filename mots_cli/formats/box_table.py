@@ -9,6 +9,7 @@ from mots_cli.errors import Faults
 from mots_cli.formats.mask_table import check_unique_ids
 from mots_cli.formats.rows import frame_number, real_number, whole_number, wrong_columns
 from mots_cli.masks import Box
+from mots_cli.structures import FrameSegments, box_array
 
 _MIN_COLUMNS, _MAX_COLUMNS = 7, 10
 _COLUMNS_WITH_CATEGORY = 9
@@ -63,3 +64,11 @@ def parse_box_rows(rows: Iterable[tuple[int, list[str]]], source: str, column_co
     check_unique_ids(lines, frames, track_ids, faults)
     faults.raise_any()
     return BoxTable(source, frames, track_ids, reals[:, :4], reals[:, 4], reals[:, 5])
+
+
+def table_of_boxes(frames: Iterable[FrameSegments], source: str) -> BoxTable:
+    """Tracked segments in frame order, as a table."""
+    rows = [(frame, segment) for frame, segments in frames for segment in segments]
+    frame, track_id = np.array([(frame, segment.track_id) for frame, segment in rows], np.int64).reshape(-1, 2).T
+    ones = np.ones(len(rows))
+    return BoxTable(source, frame, track_id, box_array([segment for _, segment in rows]), ones, ones)

@@ -15,6 +15,8 @@ from mots_cli.formats.files import read_json, text_output
 from mots_cli.masks import MAX_SIDE, Mask, check_size, decode_intervals, make_disjoint
 from mots_cli.structures import IGNORE_CLASS, Segment, masks_of
 
+COCO_TO_MOTS = {1: 2, 3: 1}
+"""The MOTS ids of COCO's person and car."""
 # KINS keeps the amodal outline under "segmentation", so its visible mask goes first.
 _MASK_KEYS = ("inmodal_seg", "i_segm", "segmentation")
 

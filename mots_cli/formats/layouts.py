@@ -13,7 +13,7 @@ TEXT_SUFFIXES = {".txt", ".csv", ".tsv"}
 CLASS_FILE = "classes.txt"
 FRAME_FOLDERS = ("training/image_02", "image_02", "images")
 _LABEL_FOLDERS = ("instances_txt", "instances")
-_SPLIT_FOLDERS = ("train", "training")
+SPLIT_FOLDERS = ("train", "training")
 
 
 class SequenceFiles(NamedTuple):
@@ -44,6 +44,11 @@ def by_unique_name(named_paths: Iterable[tuple[Any, Any]], kind: str) -> dict[An
     return found
 
 
+def sequence_files(folder: Any, suffixes: Iterable[str]) -> dict[str, Any]:
+    paths = (path for path in files_with_suffix(folder, suffixes) if not _is_companion(path.name))
+    return by_unique_name(((path.stem, path) for path in paths), "sequence")
+
+
 def find_sequences(root: Any) -> dict[str, SequenceFiles]:
     """The labelled sequences under a dataset root or a plain folder of labels, by name. Empty if there are none."""
     if (root / "gt" / "gt.txt").is_file():
@@ -52,7 +57,7 @@ def find_sequences(root: Any) -> dict[str, SequenceFiles]:
     if challenge := [folder for folder in folders if (folder / "gt" / "gt.txt").is_file()]:
         return {name: files for folder in challenge for name, files in find_sequences(folder).items()}
     labels, frames = _first_folder(root, _LABEL_FOLDERS), _first_folder(root, FRAME_FOLDERS)
-    if not labels and (split := _first_folder(root, _SPLIT_FOLDERS)):
+    if not labels and (split := _first_folder(root, SPLIT_FOLDERS)):
         return find_sequences(split)
     sources = _label_sources(labels or root, _folder_name(root))
     flat = frames and len(sources) == 1 and files_with_suffix(frames, IMAGE_SUFFIXES)
@@ -63,9 +68,8 @@ def find_sequences(root: Any) -> dict[str, SequenceFiles]:
 
 
 def _label_sources(folder: Any, own_name: str) -> dict[str, Any]:
-    texts = [path for path in files_with_suffix(folder, TEXT_SUFFIXES) if not _is_companion(path.name)]
-    if texts:
-        return by_unique_name(((path.stem, path) for path in texts), "sequence")
+    if texts := sequence_files(folder, TEXT_SUFFIXES):
+        return texts
     png_folders = {
         entry.name: entry for entry in visible_entries(folder) if entry.is_dir() and files_with_suffix(entry, {".png"})
     }

@@ -1,6 +1,6 @@
 """A sequence's masks in columns, validated, with all their runs in one ordered list."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -53,7 +53,7 @@ def build_mask_table(numbers: np.ndarray, counts: Sequence[str], faults: Faults)
         try:
             owner, start, stop = decode_intervals(counts[rows], height[rows] * width[rows])
         except ValueError:
-            _name_faulty_rles(line[rows], counts[rows], height[rows] * width[rows], faults)
+            name_faulty_rles(line[rows], counts[rows], height[rows] * width[rows], faults)
             continue
         area[rows] = np.bincount(owner, stop - start, rows.stop - rows.start)
         owner += rows.start
@@ -106,7 +106,7 @@ def _chunks_of_whole_frames(frame: np.ndarray, counts: list[str]) -> Iterator[sl
         yield slice(start, stop)
 
 
-def _name_faulty_rles(lines: np.ndarray, counts: list[str], pixel_counts: np.ndarray, faults: Faults) -> None:
+def name_faulty_rles(lines: Iterable[int], counts: list[str], pixel_counts: np.ndarray, faults: Faults) -> None:
     for line, text, pixels in zip(lines, counts, pixel_counts, strict=True):
         try:
             decode_intervals([text], pixels)

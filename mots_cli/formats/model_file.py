@@ -20,12 +20,16 @@ _GRAPH = "onnx_graph"
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """classes: id to name, in the order of the network's outputs. min_scores: the least score kept, by class name."""
+    """classes: id to name, in the order of the network's outputs.
+
+    confidence_weights: a bias and a weight for each piece of an instance's evidence.
+    similarity_threshold: t_sim of Eq. 9, in this model's own embedding distances.
+    """
 
     classes: dict[int, str]
     recipe: dict[str, Any]
     data: list[dict[str, Any]]
-    min_scores: dict[str, float] = field(default_factory=dict)
+    confidence_weights: list[float] = field(default_factory=list)
     similarity_threshold: float = -7.5
     step: int = 0
     validation: dict[str, float] = field(default_factory=dict)

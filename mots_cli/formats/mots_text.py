@@ -7,7 +7,7 @@ import numpy as np
 
 from mots_cli.errors import Faults
 from mots_cli.formats.mask_table import MaskTable, build_mask_table
-from mots_cli.formats.rows import frame_number, split_rows, whole_number, wrong_columns
+from mots_cli.formats.rows import frame_number, whole_number, wrong_columns
 from mots_cli.masks import check_size
 from mots_cli.structures import FrameSegments, Segment
 

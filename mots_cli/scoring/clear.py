@@ -43,7 +43,9 @@ def match_clear(comparison: Comparison) -> Matches:
     for pairs in comparison.frames_holding(np.flatnonzero(eligible & (claims > 2))):
         before = slice(*time.searchsorted([time[pairs.start] - 1, time[pairs.start]]))
         continuing = set(zip(true_track[before][matched[before]], result_track[before][matched[before]], strict=True))
-        bonus = [_CONTINUITY_BONUS * (p in continuing) for p in zip(true_track[pairs], result_track[pairs], strict=True)]
+        bonus = [
+            _CONTINUITY_BONUS * (p in continuing) for p in zip(true_track[pairs], result_track[pairs], strict=True)
+        ]
         matched[pairs] = comparison.match_frame(pairs, (bonus + comparison.iou[pairs]) * eligible[pairs])
     order = np.flatnonzero(matched)[np.argsort(true_track[matched], kind="stable")]
     continues = np.diff(true_track[order], prepend=-1) == 0

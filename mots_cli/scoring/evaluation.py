@@ -94,7 +94,9 @@ def evaluate(inputs: Inputs, options: Options | None = None) -> Evaluation:
         _check_classes(by_sequence, known, true_classes)
     used = {class_id: known[class_id] for class_id in sorted({c for outcome in outcomes for c in outcome.tallies})}
     results = {name: _by_class(by_sequence, used, inputs) for name, by_sequence in scored.items()}
-    empty = [f"{outcome.source} is empty, so all its objects are misses" for outcome in outcomes if not outcome.result_span]
+    empty = [
+        f"{outcome.source} is empty, so all its objects are misses" for outcome in outcomes if not outcome.result_span
+    ]
     return Evaluation(
         dict(sorted(results.items(), key=lambda item: -_mean_hota(item[1]))),
         inputs.warnings + empty,
@@ -154,7 +156,9 @@ def _by_class(by_sequence: dict[str, _Scored], classes: dict[int, str], inputs: 
     frames = _frame_counts(by_sequence, inputs)
     scores = {}
     for class_id, class_name in classes.items():
-        tallies = {name: replace(s.tallies.get(class_id, Tally()), frames=frames[name]) for name, s in by_sequence.items()}
+        tallies = {
+            name: replace(s.tallies.get(class_id, Tally()), frames=frames[name]) for name, s in by_sequence.items()
+        }
         events = {name: scored.events.get(class_id, []) for name, scored in by_sequence.items()}
         scores[class_name] = ClassScores(tallies, events, combine(tallies.values()))
     return scores

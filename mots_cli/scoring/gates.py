@@ -80,7 +80,11 @@ def _check(evaluation: Evaluation, result: str, gate: Gate) -> list[Verdict]:
     for class_name in [gate.class_name] if gate.class_name else with_truth or ["every class"]:
         value = classes[class_name].combined.metrics()[gate.metric] if class_name in classes else None
         margin = math.nan if value is None else (value - gate.limit) * (-1 if gate.is_ceiling else 1)
-        found = f"undefined (classes with ground truth: {', '.join(with_truth) or 'none'})" if value is None else f"{value:g}"
+        found = (
+            f"undefined (classes with ground truth: {', '.join(with_truth) or 'none'})"
+            if value is None
+            else f"{value:g}"
+        )
         check = f"{class_name} {gate.metric} {'<=' if gate.is_ceiling else '>='} {gate.limit:g}"
         verdicts.append(Verdict(result, check, None if margin >= -_ROUNDING else f"it is {found}"))
     return verdicts

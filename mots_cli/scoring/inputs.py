@@ -37,11 +37,11 @@ def find_inputs(
 ) -> Inputs:
     if [truth_path, *result_paths].count(STANDARD_STREAM) > 1:
         raise MotsError("standard input can be read only once")
-    truth_root = _open(truth_path)
+    truth_root = open_root(truth_path)
     truth = find_label_sources(truth_root)
     results, given_as_files = {}, True
     for name, path in zip(_result_names(result_paths), result_paths, strict=True):
-        root = _open(path)
+        root = open_root(path)
         results[name] = find_label_sources(root)
         given_as_files &= not _is_folder(root)
         if len(results[name]) == 1 and not results[name].keys() & truth.keys():
@@ -81,7 +81,7 @@ def find_label_sources(root: Any) -> dict[str, Any]:
     return find_label_sources(folders[0])
 
 
-def _open(path: Path) -> Any:
+def open_root(path: Path) -> Any:
     if path != STANDARD_STREAM and not path.exists():
         raise MotsError(f"{path}: no such file or folder")
     if path.suffix.lower() != ".zip" or path.is_dir():

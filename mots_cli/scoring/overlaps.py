@@ -50,7 +50,9 @@ def _mask_overlaps(truth: MaskTable, result: MaskTable, offset: int, frames: np.
     pairs, shared = _totals(*map(np.concatenate, zip(*chunks, strict=True)))
     truth_row, result_row = np.divmod(pairs, row_count)
     result_area = result.area[result_row]
-    return Overlaps(truth_row, result_row, shared / (truth.area[truth_row] + result_area - shared), shared / result_area)
+    return Overlaps(
+        truth_row, result_row, shared / (truth.area[truth_row] + result_area - shared), shared / result_area
+    )
 
 
 def _shared_pixels(truth: Intervals, result: Intervals, offset: int, row_count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +86,9 @@ def _box_overlaps(truth: BoxTable, result: BoxTable, offset: int, frames: np.nda
     frames = np.unique(result.frame) if frames is None else frames
     edges = np.stack([frames, frames + 1], 1)
     found = [_no_overlaps()]
-    for (t0, t1), (r0, r1) in zip(truth.frame.searchsorted(edges + offset), result.frame.searchsorted(edges), strict=True):
+    for (t0, t1), (r0, r1) in zip(
+        truth.frame.searchsorted(edges + offset), result.frame.searchsorted(edges), strict=True
+    ):
         ious = box_ious(truth.boxes[t0:t1], result.boxes[r0:r1])
         rows, columns = np.nonzero(ious)
         found.append(Overlaps(rows + t0, columns + r0, ious[rows, columns], np.zeros(len(rows))))

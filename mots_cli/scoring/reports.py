@@ -55,7 +55,11 @@ class Report:
         scores = table([*labels, *names], [[*label, *_rounded(t.metrics(), names)] for label, t in rows])
         causes = tuple(Tally().points_lost())
         lost = [[r, c, *_rounded(t.points_lost(), causes)] for r, c, _, t in self._tallies(False)]
-        parts = [scores, "sMOTSA points lost to:", table(["result", "class", *(c.replace("_", " ") for c in causes)], lost)]
+        parts = [
+            scores,
+            "sMOTSA points lost to:",
+            table(["result", "class", *(c.replace("_", " ") for c in causes)], lost),
+        ]
         if self.with_events:
             parts.insert(0, table(list(_EVENT_COLUMNS), [_cells(event, "-") for event in self._events()]))
         return "\n\n".join(parts)
@@ -98,7 +102,9 @@ class Report:
             suite.set("tests", str(len(classes) + len(verdicts)))
             suite.set("failures", str(sum(verdict.failure is not None for verdict in verdicts)))
             for class_name, scores in classes.items():
-                case = ElementTree.SubElement(suite, "testcase", classname=printable(result), name=printable(class_name))
+                case = ElementTree.SubElement(
+                    suite, "testcase", classname=printable(result), name=printable(class_name)
+                )
                 lines = (f"{name} {value}" for name, value in scores.combined.metrics().items() if value is not None)
                 ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
             for _, check, failure in verdicts:

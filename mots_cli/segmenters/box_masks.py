@@ -7,7 +7,6 @@ from mots_cli.errors import MotsError
 from mots_cli.masks import split_labels
 from mots_cli.structures import IGNORE_CLASS, Segment
 
-DEFAULT_MASK_MODEL = "facebook/sam2.1-hiera-tiny"
 _INPUT_SIDE = 1024
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
 _BOX_MARGIN = 2
@@ -17,7 +16,7 @@ _MIN_BOX_FILL = 0.15
 
 
 class BoxMasker:
-    def __init__(self, name: str = DEFAULT_MASK_MODEL) -> None:
+    def __init__(self, name: str) -> None:
         try:
             import transformers
         except ImportError:

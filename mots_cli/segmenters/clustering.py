@@ -1,5 +1,133 @@
+"""From CCPNet's maps to instances (section 4.2 of the paper)."""
+
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mots_cli.masks import Mask
+from mots_cli.settings import bounded
+
 STRIDE = 4
+_MAX_SEEDS = 400
+_CENTRE_REFINEMENTS = 2
+_MIN_UNCLAIMED_SHARE = 0.5
+
+
 @dataclass(frozen=True)
 class ClusterSettings:
-    pass
+    class_threshold: float = bounded(0.4, 0.01, 0.99)
+    """t_cls: the least class probability of a foreground pixel."""
+    seed_threshold: float = bounded(0.5, 0, 1)
+    similarity_threshold: float = bounded(0.41, 0.01, 0.99)
+    """t_dist: the least similarity (Eq. 3) of the pixels that found an instance."""
+    join_threshold: float = bounded(0.05, 0.0001, 0.99)
+    """Each foreground pixel then joins the instance most similar to it, if at least this similar."""
+    min_area: int = bounded(96, 1)
+    """In pixels of the network's input."""
+
+
+class Maps(NamedTuple):
+    """The network's outputs for one frame, as (channels, rows, columns). See `ccpnet.network.Prediction`."""
+
+    class_logits: np.ndarray
+    offset: np.ndarray
+    log_sigma: np.ndarray
+    embedding: np.ndarray
+
+
+class Instance(NamedTuple):
+    """`channel` counts classes from 0. `evidence` is what the confidence is computed from."""
+
+    channel: int
+    mask: Mask
+    evidence: np.ndarray
+    embedding: np.ndarray
+
+
+def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> list[Instance]:
+    """Disjoint instances, with masks at `size` (height, width)."""
+    weights = np.exp(maps.class_logits - maps.class_logits.max(0))
+    strongest = weights[1:].max(0)
+    confidence = strongest / weights.sum(0)
+    rows, columns = np.nonzero(confidence > settings.class_threshold)
+    votes = maps.offset[:, rows, columns] + np.stack([columns, rows]).astype(np.float32) * STRIDE
+    log_sigma, certainty = maps.log_sigma[:, rows, columns], confidence[rows, columns]
+    channel_of_cell = weights[1:, rows, columns].argmax(0)
+    labels = np.zeros(confidence.shape, np.uint16)
+    found = []
+    for channel in np.flatnonzero(np.bincount(channel_of_cell)).tolist():
+        cells = np.flatnonzero(channel_of_cell == channel)
+        for members, similarity in _cluster(votes[:, cells], log_sigma[:, cells], certainty[cells], settings):
+            members = cells[members]
+            found.append((channel, rows[members], columns[members], _evidence(certainty[members], similarity)))
+            labels[rows[members], columns[members]] = len(found)
+    # Edges lie between cells, so each instance also gets the background cells that touch it.
+    labels = np.where(confidence > settings.class_threshold, labels, cv2.dilate(labels, np.ones((3, 3), np.uint8)))
+    coverage = np.clip(128 + (confidence - settings.class_threshold) * 512, 0, 255).astype(np.uint8)
+    instances = []
+    for label, (channel, at_rows, at_columns, evidence) in enumerate(found, 1):
+        mask = _enlarge(label, labels, coverage, at_rows, at_columns, size)
+        if mask.area:
+            instances.append(Instance(channel, mask, evidence, maps.embedding[:, at_rows // 2, at_columns // 2].max(1)))
+    return instances
+
+
+def _cluster(
+    votes: np.ndarray, log_sigma: np.ndarray, certainty: np.ndarray, settings: ClusterSettings
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each instance's cells and their similarities. Distances below are -log of Eq. 3's similarity."""
+    reach, min_cells = -math.log(settings.similarity_threshold), settings.min_area / STRIDE**2
+    unclaimed = certainty.copy()
+    nearest, owner = (
+        np.full(len(certainty), -math.log(settings.join_threshold), np.float32),
+        np.full(len(certainty), -1),
+    )
+    count = 0
+    for _ in range(_MAX_SEEDS):
+        seed = int(unclaimed.argmax())
+        if unclaimed[seed] <= settings.seed_threshold:
+            break
+        members = np.array([seed])
+        for _ in range(1 + _CENTRE_REFINEMENTS):
+            centre, sigma = votes[:, members].mean(1), np.exp(log_sigma[:, members].mean(1))
+            distance = 0.5 * (((votes[0] - centre[0]) / sigma[0]) ** 2 + ((votes[1] - centre[1]) / sigma[1]) ** 2)
+            if not len(members := np.flatnonzero(distance < reach)):
+                break
+            unclaimed[seed] = min(unclaimed[seed], settings.seed_threshold)
+        fresh = np.count_nonzero(unclaimed[members])
+        if fresh >= max(min_cells, _MIN_UNCLAIMED_SHARE * len(members)):
+            closer = distance < nearest
+            nearest[closer], owner[closer] = distance[closer], count
+            count += 1
+            unclaimed[members] = 0
+        else:
+            # The seed drifted into a known instance or stayed alone; its neighbours would only do the same.
+            around = np.abs(votes - votes[:, seed, None]).max(0) < np.exp(log_sigma[:, seed].min())
+            unclaimed[around] = np.minimum(unclaimed[around], settings.seed_threshold)
+    clusters = (np.flatnonzero(owner == index) for index in range(count))
+    return [(members, np.exp(-nearest[members])) for members in clusters if len(members) >= min_cells]
+
+
+def _evidence(certainty: np.ndarray, similarity: np.ndarray) -> np.ndarray:
+    return np.array([certainty.mean(), certainty.max(), similarity.mean(), math.log(len(certainty))])
+
+
+def _enlarge(
+    label: int, labels: np.ndarray, coverage: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: tuple[int, int]
+) -> Mask:
+    """Interpolate one instance's window to the frame's size. A cell has one owner, so no two can pass one half."""
+    first = np.maximum([rows.min() - 2, columns.min() - 2], 0)
+    last = np.minimum([rows.max() + 3, columns.max() + 3], labels.shape)
+    window = np.s_[first[0] : last[0], first[1] : last[1]]
+    scale = np.divide(size, labels.shape)
+    top, left = corner = np.floor(first * scale).astype(int)
+    height, width = np.minimum(np.ceil(last * scale).astype(int), size) - corner
+    # Made column by column, which is the order that runs are counted in.
+    to_cells = np.column_stack([np.diag(1 / scale), (corner + 0.5) / scale - 0.5 - first])
+    own = np.ascontiguousarray((coverage[window] * (labels[window] == label)).T)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    enlarged = cv2.warpAffine(own, to_cells, (height, width), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return Mask.from_window((enlarged > 128).T, left, top, *size)

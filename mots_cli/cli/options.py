@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mots_cli.errors import MotsError
+
+Datasets = Annotated[list[Path], typer.Argument(help="Dataset folders or COCO JSON files.")]
+TracksOutput = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="PATH", help="A file, or a folder for <sequence>.txt.  [default: stdout]"),
+]
+Config = Annotated[Path | None, typer.Option(help="Tracker settings in TOML, as `mots tune` writes them.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Use hindsight: better tracks, written only at the end.")]
+MinScore = Annotated[float | None, typer.Option(help="Drop weaker detections before tracking.")]
+ClassMap = Annotated[
+    list[str] | None, typer.Option(metavar="OLD=NEW,...", help="Keep only these classes, under these ids.")
+]
+Preset = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="motion (the default), or a row of the SORT paper: sort, sort-unfiltered, sort-tuned, "
+        "sort-acceleration, sort-iou-conf.",
+    ),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress or summary.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="SEQUENCE", help="Leave out a sequence, such as one kept for validation.")
+]
+
+
+def split_list(options: Sequence[str] | None) -> list[str]:
+    """The items of an option that may be repeated, or given once with commas."""
+    return [item.strip() for option in options or () for item in option.split(",") if item.strip()]
+
+
+def parse_class_map(options: list[str] | None) -> dict[int, int]:
+    pairs = {}
+    for text in split_list(options):
+        if not (found := re.fullmatch(r"(-?\d{1,18})\s*[=:]\s*(\d{1,18})", text)):
+            raise MotsError(f"cannot read --class-map {text!r}; write it like 0=2")
+        pairs[int(found[1])] = int(found[2])
+    return pairs

@@ -1,0 +1,34 @@
+"""Running one job on each of several sequences."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from mots_cli.errors import MotsError
+
+
+def output_paths(option: str | None, source: Path, names: Collection[str], suffix: str) -> dict[str, Path | None]:
+    """Where each sequence's output goes: None for standard output, the file named, or a file in the folder named."""
+    if option is None or option == "-":
+        if len(names) > 1:
+            listed = ", ".join(list(names)[:4]) + (", ..." if len(names) > 4 else "")
+            raise MotsError(f"{source}: holds {len(names)} sequences ({listed}); give a folder for them with -o")
+        return dict.fromkeys(names)
+    path = Path(option)
+    holds_sequences = source.is_dir() and source.resolve().name not in names
+    if len(names) == 1 and not (path.is_dir() or option.endswith("/") or (holds_sequences and not path.suffix)):
+        return dict.fromkeys(names, path)
+    if path.is_file() or (path.suffix.lower() == suffix and not path.is_dir()):
+        raise MotsError(f"{path}: a folder is needed here, to hold a {suffix} file for each sequence")
+    return {name: path / f"{name}{suffix}" for name in names}
+
+
+def for_each_sequence(names: Collection[str], job: Callable[[str], None]) -> None:
+    """One bad sequence does not cost the others. All failures are raised together at the end."""
+    failures = []
+    for name in names:
+        try:
+            job(name)
+        except MotsError as error:
+            failures.append(str(error))
+    if failures:
+        raise MotsError("\n".join(failures))

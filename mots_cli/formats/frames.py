@@ -1,0 +1,114 @@
+"""Sequences of frames to track: folders of images and video files."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mots_cli.errors import MotsError
+from mots_cli.formats.files import visible_entries
+from mots_cli.formats.images import read_image, read_image_of_size, resize_image
+from mots_cli.formats.layouts import (
+    FRAME_FOLDERS,
+    IMAGE_SUFFIXES,
+    SPLIT_FOLDERS,
+    by_unique_name,
+    files_with_suffix,
+    number_frames,
+)
+from mots_cli.formats.seqmaps import read_sequence_info
+
+VIDEO_SUFFIXES = {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts"}
+VIDEO_SUFFIXES |= {".ogv", ".webm", ".wmv"}
+_ASSUMED_FRAME_RATE = 10.0
+
+
+class Frame(NamedTuple):
+    """`read(height, width)` gives RGB pixels at any size. It does the costly work, so call it on a worker thread."""
+
+    number: int
+    size: tuple[int, int]
+    read: Callable[[int, int], np.ndarray]
+
+
+class FrameSource(Protocol):
+    def files(self) -> list[Path]: ...
+
+    def frame_count(self) -> int | None: ...
+
+    def frame_rate(self) -> float: ...
+
+    def __iter__(self) -> Iterator[Frame]: ...
+
+
+def image_frame(number: int, path: Path, size: tuple[int, int]) -> Frame:
+    return Frame(number, size, partial(_read_resized, path, size))
+
+
+def _read_resized(path: Path, size: tuple[int, int], height: int, width: int) -> np.ndarray:
+    return resize_image(read_image_of_size(path, size, height / size[0]), height, width)
+
+
+@dataclass(frozen=True)
+class ImageFolder:
+    folder: Path
+
+    def files(self) -> list[Path]:
+        return files_with_suffix(self.folder, IMAGE_SUFFIXES)
+
+    def frame_count(self) -> int:
+        return len(self.files())
+
+    def frame_rate(self) -> float:
+        return read_sequence_info(self.folder.parent, "frameRate") or _ASSUMED_FRAME_RATE
+
+    def __iter__(self) -> Iterator[Frame]:
+        paths = number_frames(self.folder)
+        height, width = read_image(next(iter(paths.values()))).shape[:2]
+        return (image_frame(number, path, (height, width)) for number, path in paths.items())
+
+
+def find_frame_sources(path: Path) -> dict[str, FrameSource]:
+    """By sequence name: a video, a folder of frames, a folder of either, or a dataset's root."""
+    if not path.exists():
+        raise MotsError(f"{path}: no such file or folder")
+    if not path.is_dir():
+        return {path.stem: _video(path)}
+    if sources := by_unique_name(_sources_in(path), "sequence"):
+        return sources
+    raise MotsError(f"{path}: holds no images or videos")
+
+
+def _sources_in(folder: Path) -> Iterator[tuple[str, FrameSource]]:
+    yield from _as_one_sequence(folder)
+    if (folder / "img1").is_dir():
+        return
+    if not files_with_suffix(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES):
+        for name in (*FRAME_FOLDERS, *SPLIT_FOLDERS):
+            if (folder / name).is_dir():
+                own_name = folder.resolve().name
+                yield from (
+                    (own_name if n == Path(name).name else n, source) for n, source in _sources_in(folder / name)
+                )
+                return
+    for entry in visible_entries(folder):
+        if entry.is_dir():
+            yield from _as_one_sequence(entry)
+        elif entry.suffix.lower() in VIDEO_SUFFIXES:
+            yield entry.stem, _video(entry)
+
+
+def _as_one_sequence(folder: Path) -> Iterator[tuple[str, FrameSource]]:
+    frames = folder / "img1" if (folder / "img1").is_dir() else folder
+    if files_with_suffix(frames, IMAGE_SUFFIXES):
+        named = folder.resolve() if folder.name in ("", "..", "img1") else folder
+        yield (named.parent if named.name == "img1" else named).name, ImageFolder(frames)
+
+
+def _video(path: Path) -> FrameSource:
+    from mots_cli.formats.video import VideoFile
+
+    return VideoFile(path)

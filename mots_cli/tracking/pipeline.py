@@ -1,0 +1,73 @@
+"""From any stream of segments to disjoint tracks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from mots_cli.masks import make_disjoint
+from mots_cli.structures import FrameSegments, Segment, masks_of
+from mots_cli.tracking.embedding import EmbeddingTracker
+from mots_cli.tracking.motion import MotionTracker
+from mots_cli.tracking.settings import TrackerSettings
+from mots_cli.tracking.sort import SortTracker
+
+PAPER_SIMILARITY_THRESHOLD = -7.5
+
+
+class Tracker(Protocol):
+    def update(self, segments: list[Segment]) -> list[Segment]:
+        """Take the next frame's detections, and return those to be written, with their ids."""
+
+
+def create_tracker(settings: TrackerSettings, similarity_threshold: float = PAPER_SIMILARITY_THRESHOLD) -> Tracker:
+    if settings.tracker == "embedding":
+        return EmbeddingTracker(settings, similarity_threshold)
+    return SortTracker(settings) if settings.tracker == "sort" else MotionTracker(settings)
+
+
+def link(frames: Iterable[FrameSegments], tracker: Tracker, settings: TrackerSettings) -> Iterator[FrameSegments]:
+    """Ids for each frame as soon as it arrives. A skipped frame number is a frame with no detections."""
+    previous = None
+    for frame, segments in frames:
+        # After this many empty frames no track is left, so a gap of any length costs no more.
+        for _ in range(0 if previous is None else min(frame - previous - 1, settings.max_age + 1)):
+            tracker.update([])
+        previous = frame
+        # A fixed order, so that the order of a file's rows never matters.
+        kept = sorted(
+            (s for s in segments if s.score >= settings.min_score), key=lambda s: (s.box, s.class_id, s.score, s.mask)
+        )
+        yield frame, tracker.update(kept)
+
+
+def remove_overlaps(frames: Iterable[FrameSegments], merge: str, seed: int = 0) -> Iterator[FrameSegments]:
+    """The mask with the highest merge confidence keeps a contested pixel. Masks left with none are dropped."""
+    rng = np.random.default_rng(seed) if merge == "random" else None
+    confidences: dict[str, Callable[[Segment], tuple[float, ...]]] = {
+        "score": lambda segment: (segment.score, segment.box[3]),
+        "y": lambda segment: (segment.box[3],),
+        "height": lambda segment: (segment.box[3] - segment.box[1],),
+        "random": lambda _: (rng.random() if rng else 0,),
+    }
+    for frame, segments in frames:
+        if len(segments) > 1 and segments[0].mask:
+            ranked = sorted(segments, key=confidences[merge], reverse=True)
+            segments = [
+                segment if mask is segment.mask else segment._replace(mask=mask, box=mask.box)
+                for segment, mask in zip(ranked, make_disjoint(masks_of(ranked)), strict=True)
+                if mask is segment.mask or mask.area
+            ]
+        yield frame, sorted(segments, key=lambda segment: segment.track_id)
+
+
+def track_segments(
+    frames: Iterable[FrameSegments],
+    settings: TrackerSettings,
+    offline: bool = False,
+    similarity_threshold: float = PAPER_SIMILARITY_THRESHOLD,
+    seed: int = 0,
+) -> Iterator[FrameSegments]:
+    """Online, each frame comes out before the next is read. Offline, nothing does until the last."""
+    linked = link(frames, create_tracker(settings, similarity_threshold), settings)
+    return remove_overlaps(linked, settings.merge, seed)
