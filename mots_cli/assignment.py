@@ -33,12 +33,11 @@ def settle_clear_winners(rows: np.ndarray, columns: np.ndarray, weights: np.ndar
     return np.concatenate(won), still_open
 
 
-def best_total_weight(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> float:
-    """The weight of the best pairing among listed pairs, in memory that grows only with their number."""
+def best_sparse_assignment(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The indices of the listed pairs in a best pairing, in memory that grows only with their number."""
     won, still_open = settle_clear_winners(rows, columns, weights)
-    total = float(weights[won].sum())
     if not len(still_open):
-        return total
+        return won
     row, column = (np.unique(side[still_open], return_inverse=True)[1] for side in (rows, columns))
     row_count, column_count, ceiling = row.max() + 1, column.max() + 1, float(weights.max()) + 1
     size = int(row_count + column_count)
@@ -51,4 +50,4 @@ def best_total_weight(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray
     order = np.lexsort((all_columns, all_rows))
     starts = np.searchsorted(all_rows[order], np.arange(size + 1))
     column_of_row = lap.lapmod(size, costs[order], starts, all_columns[order], return_cost=False)[0]
-    return total + float(weights[still_open][column_of_row[row] == column].sum())
+    return np.concatenate([won, still_open[column_of_row[row] == column]])

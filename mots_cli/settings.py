@@ -50,6 +50,8 @@ def _checked(value: Any, kind: Any, bounds: tuple[float, float] | None) -> Any:
     if type(value) is not kind and (kind, type(value)) != (float, int):
         names = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
         raise ValueError(names.get(kind, "a table"))
+    if kind is float and not math.isfinite(value):
+        raise ValueError("a finite number")
     if bounds and not bounds[0] <= value <= bounds[1]:
         raise ValueError(f"at least {bounds[0]}" if bounds[1] == math.inf else f"from {bounds[0]} to {bounds[1]}")
     return kind(value)

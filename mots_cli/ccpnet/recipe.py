@@ -7,7 +7,7 @@ from typing import Literal
 from mots_cli.ccp.settings import CcpSettings
 from mots_cli.errors import MotsError
 from mots_cli.formats.files import read_toml
-from mots_cli.segmenters.clustering import ClusterSettings
+from mots_cli.segmenters.clustering import SIDE_MULTIPLE, ClusterSettings
 from mots_cli.settings import bounded, override
 
 _RECIPE_FOLDER = Path(__file__).parent / "recipes"
@@ -39,6 +39,10 @@ class DataSettings:
     clips_per_batch: int = bounded(2, 1)
     stills_per_batch: int = bounded(6, 0)
     """Single frames beside the clips. They add more variety for the same work, but teach no association."""
+
+    def __post_init__(self) -> None:
+        if any(side % SIDE_MULTIPLE for side in self.crop):
+            raise MotsError(f"the crop's sides must be multiples of {SIDE_MULTIPLE}, not {list(self.crop)}")
 
 
 @dataclass(frozen=True)

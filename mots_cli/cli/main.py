@@ -49,6 +49,8 @@ def _options(
 
 
 def main() -> None:
+    # Our matrices are tiny, and an idle BLAS thread pool would only spin on cores that have work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwinding, rather than dying at once, removes partial outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

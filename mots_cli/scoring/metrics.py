@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mots_cli.assignment import best_total_weight
+from mots_cli.assignment import best_sparse_assignment
 from mots_cli.scoring.clear import Matches, count_clear
 from mots_cli.scoring.comparison import MATCH_IOU, Comparison
 from mots_cli.scoring.hota import THRESHOLDS, count_hota
@@ -32,11 +32,11 @@ class Tally:
     soft_tp: float = 0.0
     frame_iou_deficit: float = 0.0
     identity_tp: float = 0.0
-    hota_tp: np.ndarray = _by_threshold()  # noqa: RUF009
-    hota_iou: np.ndarray = _by_threshold()  # noqa: RUF009
-    association: np.ndarray = _by_threshold()  # noqa: RUF009
-    association_recall: np.ndarray = _by_threshold()  # noqa: RUF009
-    association_precision: np.ndarray = _by_threshold()  # noqa: RUF009
+    hota_tp: np.ndarray = _by_threshold()
+    hota_iou: np.ndarray = _by_threshold()
+    association: np.ndarray = _by_threshold()
+    association_recall: np.ndarray = _by_threshold()
+    association_precision: np.ndarray = _by_threshold()
     frames: int = 0
 
     @property
@@ -106,4 +106,5 @@ def _identity_true_positives(comparison: Comparison) -> float:
     true_track, result_track, track_pair = comparison.track_pairs()
     frames_together = np.bincount(track_pair, comparison.iou >= MATCH_IOU)
     met = frames_together > 0
-    return best_total_weight(true_track[met], result_track[met], frames_together[met])
+    chosen = best_sparse_assignment(true_track[met], result_track[met], frames_together[met])
+    return float(frames_together[met][chosen].sum())

@@ -5,11 +5,10 @@ import onnxruntime
 
 from mots_cli.formats.frames import Frame
 from mots_cli.formats.model_file import ModelFile, ModelInfo
-from mots_cli.segmenters.clustering import ClusterSettings, Instance, Maps, find_instances
+from mots_cli.segmenters.clustering import SIDE_MULTIPLE, ClusterSettings, Instance, Maps, find_instances
 from mots_cli.settings import override
 from mots_cli.structures import Segment
 
-_SIDE_MULTIPLE = 32
 _MAX_ASPECT = 8
 
 
@@ -40,7 +39,7 @@ class CcpnetSegmenter:
     def _input_size(self, size: tuple[int, int]) -> list[int]:
         short_side = self.info.recipe["network"]["short_side"]
         scale = min(1, short_side / min(size), _MAX_ASPECT * short_side / max(size))
-        return [max(round(side * scale / _SIDE_MULTIPLE), 1) * _SIDE_MULTIPLE for side in size]
+        return [max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in size]
 
 
 def to_segment(instance: Instance, info: ModelInfo) -> Segment:

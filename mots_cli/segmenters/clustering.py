@@ -11,6 +11,8 @@ from mots_cli.masks import Mask
 from mots_cli.settings import bounded
 
 STRIDE = 4
+SIDE_MULTIPLE = 32
+"""The network takes images whose sides are multiples of this, and predicts at `STRIDE`."""
 _MAX_SEEDS = 400
 _CENTRE_REFINEMENTS = 2
 _MIN_UNCLAIMED_SHARE = 0.5

@@ -26,6 +26,14 @@ class Noise:
         self.process = np.square([*motion, [drift, growth], [drift, growth]])
         speeds = settings.initial_speed * np.array([across, down / 2, 0.15, 0.15])
         self.initial = np.column_stack([self.measurement, speeds**2])
+        self._settings = settings
+
+    def process_variances(self, units: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+        """Fast objects change speed faster, whatever the frame rate, and their width changes as they pass."""
+        variances = units[..., None] * self.process
+        variances[..., 1] += (self._settings.speed_noise * speeds) ** 2
+        variances[..., 2, 0] += (self._settings.turning_noise * speeds[..., 0]) ** 2
+        return variances
 
 
 def squared_sizes(centred: np.ndarray) -> np.ndarray:
@@ -73,7 +81,8 @@ class MotionTracker:
         # An object seems to shrink as it is covered, and must not go on shrinking while unseen.
         mean[lost, 2:, 1] = 0
         mean[lost, :2, 1] *= self._motion.lost_damping
-        self._tracks.filters.predict(squared_sizes(mean[..., 0])[..., None] * (self._noise.process * self._liveliness))
+        units = squared_sizes(mean[..., 0]) * self._liveliness
+        self._tracks.filters.predict(self._noise.process_variances(units, mean[..., 1]))
 
     def _associate(
         self, segments: list[Segment], boxes: np.ndarray, measured: np.ndarray, strong: np.ndarray

@@ -69,5 +69,11 @@ def track_segments(
     seed: int = 0,
 ) -> Iterator[FrameSegments]:
     """Online, each frame comes out before the next is read. Offline, nothing does until the last."""
-    linked = link(frames, create_tracker(settings, similarity_threshold), settings)
+    if offline:
+        from mots_cli.tracking.offline import first_pass_settings, refine  # filterpy is slow to import.
+
+        first_pass = first_pass_settings(settings)
+        linked = refine(link(frames, create_tracker(first_pass, similarity_threshold), first_pass), settings)
+    else:
+        linked = link(frames, create_tracker(settings, similarity_threshold), settings)
     return remove_overlaps(linked, settings.merge, seed)

@@ -25,6 +25,8 @@ class MotionSettings:
     drift_noise: float = bounded(0.03, 1e-4, 10)
     acceleration_noise: float = bounded(0.015, 1e-4, 10)
     growth_noise: float = bounded(0.005, 1e-4, 10)
+    speed_noise: float = bounded(0.15, 0, 10)
+    turning_noise: float = bounded(0.3, 0, 10)
     initial_speed: float = bounded(0.3, 1e-3, 10)
     vertical_share: float = bounded(0.5, 1e-2, 10)
     """Vertical motion as a share of horizontal."""

@@ -1,0 +1,90 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from mots_cli.ccpnet.data import load_training_data
+from mots_cli.ccpnet.recipe import Recipe
+from mots_cli.ccpnet.run import Run
+from mots_cli.errors import MotsError
+from mots_cli.formats.model_file import read_model, read_tensors
+from mots_cli.settings import override
+from tests.support import mots
+
+TINY = {
+    "network": {"pretrained": False},
+    "data": {"crop": [64, 96], "clips_per_batch": 1, "stills_per_batch": 1},
+    "schedule": {"steps": 6, "validate_every": 3},
+}
+
+
+def open_run(dataset, folder, **schedule):
+    recipe = override(override(Recipe(), TINY, "tiny"), {"schedule": schedule}, "test")
+    return Run(folder, recipe, load_training_data([dataset], [], recipe.data), torch.device("cpu"))
+
+
+def test_a_stopped_run_resumes_to_exactly_the_same_weights(demo, tmp_path):
+    assert [report.step for report in open_run(demo, tmp_path / "whole").train()] == [1, 2, 3, 4, 5, 6]
+    next(report for report in open_run(demo, tmp_path / "stopped").train() if report.step == 4)
+    assert [report.step for report in open_run(demo, tmp_path / "stopped").train()] == [4, 5, 6]
+    whole, resumed = (read_tensors(tmp_path / name / "state.safetensors")[0] for name in ("whole", "stopped"))
+    assert all(np.array_equal(whole[name], resumed[name]) for name in whole)
+    with pytest.raises(MotsError, match=r"schedule\.seed is 0, not 1"):
+        open_run(demo, tmp_path / "stopped", seed=1)
+
+
+def test_the_best_validated_weights_are_kept(demo, tmp_path, monkeypatch):
+    scores = iter([10.0, 30.0, 20.0])
+    monkeypatch.setattr("mots_cli.ccpnet.run.validate", lambda m, _: replace(m.info, validation={"car": next(scores)}))
+    list(open_run(demo, tmp_path, steps=3, validate_every=1).train())
+    assert read_model(tmp_path / "model.safetensors").info.step == 2
+
+
+def test_a_time_budget_ends_the_run_with_a_model(demo, tmp_path):
+    assert [report.step for report in open_run(demo, tmp_path, minutes=1e-9).train()] == [1]
+    assert read_model(tmp_path / "model.safetensors").info.step == 1
+
+
+def test_a_diverging_run_stops_with_the_cause(demo, tmp_path):
+    with pytest.raises(MotsError, match=r"step \d: the .* is (nan|inf)"):
+        list(open_run(demo, tmp_path, learning_rate=1e30, validate_every=99).train())
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_an_unreadable_sample_is_named(demo, tmp_path, workers):
+    run = open_run(shutil.copytree(demo, tmp_path / "data"), tmp_path / "run")
+    for path in (tmp_path / "data/images/street-0").iterdir():
+        path.write_text("damaged")
+    with pytest.raises(MotsError, match=r"^\S+\.jpg: not a readable image"):
+        list(run.train(workers))
+
+
+def test_validation_frames_are_neither_trained_on_nor_pasted(demo):
+    data = load_training_data([demo], [], Recipe().data)
+    assert [frame.number for frame in data.training[0].sequences[0].frames] == list(range(22))
+    assert [frame.number for frame in data.validation[0].sequences[0].frames] == [22, 23]
+    assert data.held_out == {"street-0": 22}
+
+
+def test_fine_tuning_learns_a_new_class_that_track_then_finds(demo, tmp_path):
+    data = shutil.copytree(demo, tmp_path / "data")
+    (data / "classes.txt").write_text("1 wagon\n2 pedestrian\n")
+    (tmp_path / "r.toml").write_text("[data]\ncrop = [160, 192]\nclips_per_batch = 1\nstills_per_batch = 3\n")
+    mots("train", data, "-o", tmp_path / "run", "--init", "ccpnet", "--recipe", tmp_path / "r.toml", "--steps", 100)
+    assert (tmp_path / "run/losses.png").stat().st_size > 10_000
+    tracks = mots("track", "--model", tmp_path / "run", data / "images/street-0").stdout
+    mots("evaluate", data, "-", "--fail-under", "wagon:Recall=50", stdin=tracks)
+
+
+def test_two_processes_train_one_model(demo, tmp_path):
+    (tmp_path / "r.toml").write_text("[data]\ncrop = [64, 64]\nstills_per_batch = 0\n")
+    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2", "-m", "mots_cli"]
+    options = ["-o", tmp_path / "run", "--no-pretrained", "--recipe", tmp_path / "r.toml", "--steps", "3"]
+    done = subprocess.run([*launch, "train", demo, *options, "--device", "cpu"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Done after 3 steps") == 1
+    assert read_model(tmp_path / "run/model.safetensors").info.step == 3

@@ -1,0 +1,95 @@
+import shutil
+import subprocess
+import sys
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from mots_cli.formats.images import write_image
+from mots_cli.formats.tracks import read_tracks
+from tests.support import COMMAND, mots
+
+
+@pytest.fixture(scope="module")
+def tracks(demo):
+    return mots("track", "--model", "ccpnet", demo / "images/street-0").stdout
+
+
+def test_the_bundled_model_tracks_the_sample(demo, tracks):
+    mots("evaluate", demo, "-", "--fail-under", "HOTA=60,sMOTSA=55", stdin=tracks)
+
+
+@pytest.mark.parametrize("options", ["--tracker embedding", "--tracker sort", "--offline"])
+def test_other_trackers_track_the_sample(demo, options):
+    found = mots("track", demo / "images", *options.split()).stdout
+    mots("evaluate", demo, "-", "--fail-under", "HOTA=50", stdin=found)
+
+
+def test_detections_piped_to_sort_track_give_the_same_tracks(demo, tracks):
+    detections = mots("track", demo / "images", "--detections", "--threads", 1).stdout
+    assert mots("sort-track", "-", stdin=detections).stdout == tracks
+
+
+def test_the_overlay_is_h264_for_browsers_and_can_itself_be_tracked(demo, tracks, tmp_path):
+    mots("track", demo, "-o", tmp_path / "out", "--video-out", tmp_path / "videos")
+    assert (tmp_path / "out/street-0.txt").read_text() == tracks
+    with av.open(video := tmp_path / "videos/street-0.mp4") as container:
+        stream = container.streams.video[0]
+        assert (stream.codec_context.name, stream.pix_fmt, stream.frames, stream.width) == ("h264", "yuv420p", 24, 640)
+    assert video.read_bytes().index(b"moov") < video.read_bytes().index(b"mdat")
+    assert mots("track", video, "--first-frame", 100).stdout.startswith("100 ")
+
+
+def test_a_bad_sequence_costs_no_other_and_nothing_found_is_an_empty_file(demo, tracks, tmp_path):
+    for name in ("bad", "good"):
+        shutil.copytree(demo / "images/street-0", tmp_path / "in" / name)
+    (tmp_path / "in/bad/000020.jpg").write_text("damaged")
+    write_image(tmp_path / "in/blank/0.png", np.zeros((33, 7, 3), np.uint8))
+    assert "give a folder for them with -o" in mots("track", tmp_path / "in", expect=2).stderr
+    done = mots("track", tmp_path / "in", "-o", tmp_path / "out", "-q", expect=2)
+    assert done.stderr.startswith(f"error: {tmp_path}/in/bad/000020.jpg: not a readable image")
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {
+        "blank.txt": "",
+        "good.txt": tracks,
+    }
+
+
+def test_masks_are_at_the_size_of_large_odd_frames(demo, tmp_path):
+    image = cv2.imread(str(demo / "images/street-0/000000.jpg"))
+    cv2.imwrite(str(tmp_path / "5.jpg"), cv2.resize(image, (2001, 901)))
+    mots("track", tmp_path, "-o", tmp_path / "t.txt", "--video-out", tmp_path / "v.mp4")
+    table = read_tracks(tmp_path / "t.txt")
+    assert (table.size, set(table.frame)) == ((901, 2001), {5})
+
+
+def test_a_closed_pipe_ends_quietly(demo):
+    with subprocess.Popen([*COMMAND, "track", demo], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        ("--help", {"numpy", "rich", "torch"}),
+        ("track {}", {"torch", "scipy"}),
+        ("evaluate {0} {0}", {"torch", "scipy", "cv2"}),
+        ("sort-track {}/instances_txt", {"torch", "scipy", "cv2", "filterpy"}),
+    ],
+)
+def test_commands_import_only_what_they_use(demo, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments.format(demo).split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rsplit("|")[-1].strip() for line in log.splitlines()}
+    assert "typer" in imported and not imported & unwanted
+
+
+def test_real_video_reaches_the_promised_scores(real_data, real_videos):
+    for video, truth, gate in (
+        ("MOTS20-09.mp4", "mots20/train/MOTS20-09", "pedestrian:sMOTSA=38"),
+        ("kitti-0000.mp4", "kitti-mots/instances_txt/0000.txt", "car:sMOTSA=35"),
+    ):
+        found = mots("track", real_videos / video, "--first-frame", int("MOTS20" in video)).stdout
+        mots("evaluate", real_data / truth, "-", "--fail-under", gate, stdin=found)

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from mots_cli.errors import MotsError
+from mots_cli.formats.detections import DetectionReader
+from mots_cli.formats.tracks import read_tracks
+from tests.support import as_text, block, two_movers
+
+CLEAN = as_text(two_movers(4))
+ROWS = CLEAN.splitlines()
+AS_SAVED = {
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n \n"),
+    "no final newline": CLEAN.rstrip(),
+    "tabs": CLEAN.replace(" ", "\t"),
+    "commas": CLEAN.replace(" ", ", "),
+    "semicolons": CLEAN.replace(" ", ";"),
+    "quoted": "".join(",".join(f'"{field}"' for field in row.split()) + "\n" for row in ROWS),
+    "repeated spaces": CLEAN.replace(" ", "   "),
+    "header": "frame id class height width rle\n" + CLEAN,
+    "comment": "# made by 2 trackers\n" + CLEAN,
+    "unsorted": "\n".join(ROWS[::-1]),
+    "floats": "".join(" ".join([*(f"{int(f)}.0" for f in row.split()[:5]), row.split()[5]]) + "\n" for row in ROWS),
+}
+
+
+def tracks_in(path):
+    return {frame: set(segments) for frame, segments in read_tracks(path).segments_by_frame().items()}
+
+
+def detections_in(path):
+    return [(frame, set(segments)) for frame, segments in DetectionReader(path)]
+
+
+@pytest.mark.parametrize("read", [tracks_in, detections_in])
+@pytest.mark.parametrize("variant", AS_SAVED)
+def test_files_as_people_save_them_equal_the_clean_one(tmp_path, variant, read):
+    (tmp_path / "clean.txt").write_text(CLEAN)
+    (tmp_path / "saved.txt").write_bytes(AS_SAVED[variant].encode())
+    assert len(read(tmp_path / "clean.txt")) == 4
+    assert read(tmp_path / "saved.txt") == read(tmp_path / "clean.txt")
+
+
+def test_huge_ids_and_frames_cost_nothing(tmp_path):
+    (tmp_path / "a.txt").write_text(as_text([[block(0, track=2**40 + 1)]], first=10**9))
+    table = read_tracks(tmp_path / "a.txt")
+    assert (table.frame.tolist(), table.track_id.tolist(), table.area.tolist()) == ([10**9], [2**40 + 1], [400])
+
+
+@pytest.mark.parametrize("read", [tracks_in, detections_in])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (ROWS[2][:-4], "a.txt:3: the RLE is cut short"),
+        (ROWS[2].rsplit(" ", 1)[0], "a.txt:3: expected 6 columns"),
+        ("1 1 1 60 200 b'" + ROWS[2].split()[5] + "'", "a.txt:3: the RLE is written as b'...'"),
+        (ROWS[2].replace("60 200", "200 60"), "a.txt:3: .*200.* 60.*line 1"),
+        (ROWS[2].replace("60 200", "60000 200"), "a.txt:3: .* between 1 and 16384"),
+        ("-1" + ROWS[2][1:], "a.txt:3: frame -1"),
+        ("1.5" + ROWS[2][1:], "a.txt:3: frame must be a whole number"),
+    ],
+)
+def test_a_faulty_row_is_named(tmp_path, row, cause, read):
+    (tmp_path / "a.txt").write_text("\n".join([*ROWS[:2], row, *ROWS[3:]]))
+    with pytest.raises(MotsError, match=cause):
+        read(tmp_path / "a.txt")
+
+
+def test_several_faults_are_reported_with_both_lines(tmp_path):
+    frames = [[block(0, track=1), block(10, track=2)], [block(0, track=1), block(50, track=1, class_id=2)]]
+    (tmp_path / "a.txt").write_text(as_text(frames))
+    with pytest.raises(MotsError) as raised:
+        read_tracks(tmp_path / "a.txt")
+    assert str(raised.value).replace(f"{tmp_path}/", "").splitlines() == [
+        "a.txt:2: the mask overlaps the one on line 1, in frame 0",
+        "a.txt:4: id 1 is in frame 1 twice; see also line 3",
+    ]
+
+
+def test_ignore_rows_may_overlap_each_other(tmp_path):
+    (tmp_path / "a.txt").write_text(as_text([[block(left, track=10000, class_id=10) for left in (0, 10)]]))
+    assert read_tracks(tmp_path / "a.txt").area.sum() == 30 * 20
+
+
+@pytest.mark.parametrize("content", [CLEAN.encode("utf-16"), np.random.default_rng(0).bytes(300)])
+def test_what_is_not_utf8_gets_one_line(tmp_path, content):
+    (tmp_path / "a.txt").write_bytes(content)
+    with pytest.raises(MotsError, match=r"a\.txt: not UTF-8 text$"):
+        read_tracks(tmp_path / "a.txt")
+
+
+def test_a_line_of_prose_is_not_an_empty_result(tmp_path):
+    (tmp_path / "a.txt").write_text("Segmentation fault (core dumped)\n")
+    with pytest.raises(MotsError, match=r"a\.txt:1: expected 6 columns"):
+        read_tracks(tmp_path / "a.txt")
