@@ -70,9 +70,8 @@ def find_sequences(root: Any) -> dict[str, SequenceFiles]:
 def _label_sources(folder: Any, own_name: str) -> dict[str, Any]:
     if texts := sequence_files(folder, TEXT_SUFFIXES):
         return texts
-    png_folders = {
-        entry.name: entry for entry in visible_entries(folder) if entry.is_dir() and files_with_suffix(entry, {".png"})
-    }
+    folders = (entry for entry in visible_entries(folder) if entry.is_dir() and entry.name not in FRAME_FOLDERS)
+    png_folders = {entry.name: entry for entry in folders if files_with_suffix(entry, {".png"})}
     return png_folders or ({own_name: folder} if files_with_suffix(folder, {".png"}) else {})
 
 

@@ -1,30 +1,48 @@
-"""Rows of fields, as people save them: any line ends, spaces, tabs or commas, comments and a header."""
+"""Rows of fields, as people save them: any line ends, spaces, tabs, commas or semicolons, comments and a header."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from mots_cli.structures import MAX_FRAME
 
 _MAX_WHOLE = 2**63 - 1
+_NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]\d+)?")
 
 
 def split_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """Each data row's line number and fields. No RLE holds a comma, a quote or a space."""
-    may_be_header = True
+    headings: list[tuple[int, list[str]]] | None = []
     for number, line in enumerate(lines, 1):
         fields = line.replace(",", " ").replace('"', " ").split()
+        if fields and ";" in "".join(fields[:2]):
+            fields = _split_at_semicolons(line)
         if not fields or fields[0][0] == "#":
             continue
-        if may_be_header:
-            may_be_header = False
-            if len(fields) > 1 and not any(field[0].isdigit() for field in fields):
-                continue
+        if headings is not None and len(fields) > 1 and not any(field[0].isdigit() for field in fields):
+            headings.append((number, fields))
+            continue
+        headings = None
         yield number, fields
+    # Words with no rows below them are a header only if they name columns. Otherwise they may be a crash message.
+    if headings and not any(field.lower().startswith(("frame", "id")) for field in headings[-1][1]):
+        yield headings[0]
+
+
+def _split_at_semicolons(line: str) -> list[str]:
+    """Such files write decimal commas. An RLE may itself hold semicolons, and always follows five or nine numbers."""
+    pieces = [piece.strip().strip('"') for piece in line.replace(",", ".").split(";")]
+    numbers = len(list(takewhile(_NUMBER.fullmatch, pieces)))
+    if numbers < 5 or not any(pieces[numbers:]):
+        return [piece for piece in pieces if piece]
+    start = 9 if numbers >= 9 else 5
+    rle = list(takewhile(lambda piece: "." not in piece and "-" not in piece, pieces[start:]))
+    return [piece for piece in (*pieces[:start], ";".join(rle), *pieces[start + len(rle) :]) if piece]
 
 
 def wrong_columns(fields: Sequence[str], expected: str) -> ValueError:
-    hint = "; separate them with spaces, tabs or commas, not semicolons" if ";" in fields[0] else ""
-    return ValueError(f"expected {expected}, found {len(fields)} column{'s' * (len(fields) != 1)}{hint}")
+    return ValueError(f"expected {expected}, found {len(fields)} column{'s' * (len(fields) != 1)}")
 
 
 def whole_number(text: str, name: str) -> int:

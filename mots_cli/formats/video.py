@@ -41,9 +41,8 @@ class VideoFile:
             turns = round(picture.rotation / 90) % 4
             size = (picture.width, picture.height) if turns % 2 else (picture.height, picture.width)
             if size != (first_size := first_size or size):
-                raise MotsError(
-                    f"{self.path}: frame {number} is {size[1]}x{size[0]}, but {first_size[1]}x{first_size[0]} was expected"
-                )
+                expected = f"{first_size[1]}x{first_size[0]}"
+                raise MotsError(f"{self.path}: frame {number} is {size[1]}x{size[0]}, but {expected} was expected")
             yield Frame(number, size, partial(_upright_pixels, picture, turns))
             number += 1
         if not number:
@@ -51,7 +50,7 @@ class VideoFile:
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
         with self._open() as (container, stream):
-            check_size(stream.height, stream.width)
+            check_size(stream.codec_context.height, stream.codec_context.width)
             stream.codec_context.options = {"err_detect": "explode"}
             reached = 0.0
             # Every stream is read, since the stated duration may be the sound's.
@@ -98,13 +97,14 @@ def video_output(path: Path, frame_rate: float) -> Iterator[Callable[[np.ndarray
     options = {"movflags": "faststart"} if kind in ("mp4", "mov") else {}
     with whole_file(path) as scratch, av.open(str(scratch), "w", kind, options=options) as container:
         stream: Any = container.add_stream("gif" if kind == "gif" else "libx264", rate)
-        stream.pix_fmt, stream.options = ("rgb8", {}) if kind == "gif" else ("yuv420p", {"preset": "superfast"})
+        codec = stream.codec_context
+        codec.pix_fmt, codec.options = ("rgb8", {}) if kind == "gif" else ("yuv420p", {"preset": "superfast"})
 
         def append(image: np.ndarray) -> None:
             if any(odd := np.remainder(image.shape[:2], 2)):
                 image = np.pad(image, ((0, odd[0]), (0, odd[1]), (0, 0)), "edge")
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = image.shape[:2]
+            if not codec.is_open:
+                codec.height, codec.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
 
         yield append

@@ -37,7 +37,8 @@ def test_the_overlay_is_h264_for_browsers_and_can_itself_be_tracked(demo, tracks
     assert (tmp_path / "out/street-0.txt").read_text() == tracks
     with av.open(video := tmp_path / "videos/street-0.mp4") as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt, stream.frames, stream.width) == ("h264", "yuv420p", 24, 640)
+        codec = stream.codec_context
+        assert (codec.name, codec.pix_fmt, stream.frames, codec.width) == ("h264", "yuv420p", 24, 640)
     assert video.read_bytes().index(b"moov") < video.read_bytes().index(b"mdat")
     assert mots("track", video, "--first-frame", 100).stdout.startswith("100 ")
 
