@@ -1,60 +1,90 @@
-"""Turning a dataset of boxes into a dataset of model-labelled masks."""
+"""Making a dataset of model-labelled masks, from bare frames or from boxes."""
 
 import hashlib
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from mots_cli.errors import MotsError
-from mots_cli.formats.coco import Still, coco_fields, parse_segmentation, write_coco
+from mots_cli.formats.coco import Still, coco_fields, document_name, parse_segmentation, write_coco
 from mots_cli.formats.datasets import Dataset
 from mots_cli.formats.files import read_json, text_output, whole_file
-from mots_cli.formats.images import read_image_of_size
+from mots_cli.formats.frames import Frame, FrameSource, image_frame
+from mots_cli.formats.images import encode_image
+from mots_cli.shards import Shard
 from mots_cli.structures import Segment
 
-DOCUMENT = "instances.json"
-_PROGRESS_FOLDER = ".labelling"
 
-Masker = Callable[[np.ndarray, list[Segment]], list[Segment]]
+class Picture(NamedTuple):
+    """`name` is its file name in the new dataset."""
+
+    name: str
+    frame: Frame
+    boxes: list[Segment]
 
 
-def label_boxes(
-    dataset: Dataset, folder: Path, masker: Masker, model_name: str, on_image: Callable[[], None] = lambda: None
-) -> None:
-    """Write COCO JSON and a copy of the images to `folder`. A stopped job resumes at the first unfinished image."""
-    frames = [(frame, sequence.size) for sequence in dataset.sequences for frame in sequence.frames]
-    if len({frame.path.name for frame, _ in frames}) < len(frames):
+@dataclass(frozen=True)
+class Labeller:
+    """`credit` goes into the dataset's description. `identity` differs between any two models."""
+
+    label: Callable[[Picture], list[Segment]]
+    classes: dict[int, str]
+    credit: str
+    identity: str
+
+
+def boxed_pictures(dataset: Dataset) -> list[Picture]:
+    pictures = [
+        Picture(frame.path.name, image_frame(frame.number, frame.path, sequence.size), frame.segments)
+        for sequence in dataset.sequences
+        for frame in sequence.frames
+    ]
+    if len({picture.name for picture in pictures}) < len(pictures):
         raise MotsError(f"{dataset.root}: two images share a file name; give each a name of its own")
-    if (folder / DOCUMENT).exists():
-        raise MotsError(f"{folder}: already holds a dataset; choose another folder")
+    return pictures
+
+
+def bare_pictures(sources: Mapping[str, FrameSource], every: int) -> Iterator[Picture]:
+    for sequence, source in sources.items():
+        for frame in islice(source.stills(), 0, None, every):
+            yield Picture(f"{sequence}-{frame.path.name if frame.path else f'{frame.number:06}.jpg'}", frame, [])
+
+
+def label_pictures(pictures: Iterable[Picture], labeller: Labeller, folder: Path, shard: Shard) -> Iterator[Still]:
+    """Write COCO JSON and the images to `folder`, yielding each. A stopped job resumes where it was."""
+    document = folder / document_name(shard)
+    if document.exists() or (folder / document_name(Shard())).exists():
+        raise MotsError(f"{folder}: already holds a finished dataset; choose another folder")
+    unfinished = folder / f".{document.stem}.unfinished"
     stills = []
-    for frame, size in frames:
+    for picture in shard.of(pictures):
+        frame, path = picture.frame, folder / "images" / picture.name
+        image = frame.path.read_bytes() if frame.path else encode_image(frame.read(*frame.size), ".jpg")
         # Keyed by all that decides the masks, so that another model or edited boxes are never served stale ones.
-        job = repr((model_name, [(segment.box, segment.class_id) for segment in frame.segments])).encode()
-        finished = folder / _PROGRESS_FOLDER / hashlib.sha256(job + frame.path.read_bytes()).hexdigest()
-        if not finished.exists():
-            segments = masker(read_image_of_size(frame.path, size), frame.segments)
-            with text_output(finished) as stream:
-                json.dump([coco_fields(segment) for segment in segments], stream)
-        _copy(frame.path, folder / "images" / frame.path.name)
-        stills.append(Still(frame.path, size, [_segment(entry, size) for entry in read_json(finished)]))
-        on_image()
-    write_coco(folder / DOCUMENT, stills, dataset.classes, f"Model-labelled: masks by {model_name} from given boxes")
-    shutil.rmtree(folder / _PROGRESS_FOLDER)
+        job = ascii((labeller.identity, [(segment.box, segment.class_id) for segment in picture.boxes])).encode()
+        labels = unfinished / hashlib.sha256(job + image).hexdigest()
+        if not labels.exists():
+            with text_output(labels) as stream:
+                json.dump([coco_fields(segment) for segment in labeller.label(picture)], stream)
+        _store(image, path)
+        stills.append(Still(path, frame.size, [_segment(entry, frame.size) for entry in read_json(labels)]))
+        yield stills[-1]
+    write_coco(document, stills, labeller.classes, f"Model-labelled: {labeller.credit}")
+    shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _copy(source: Path, target: Path) -> None:
-    if not target.exists():
-        with whole_file(target) as scratch:
-            shutil.copyfile(source, scratch)
-    elif target.read_bytes() != source.read_bytes():
-        raise MotsError(f"{target}: another image of this name is in the way; choose another folder")
+def _store(image: bytes, path: Path) -> None:
+    if not path.exists():
+        with whole_file(path) as scratch:
+            scratch.write_bytes(image)
+    elif path.read_bytes() != image:
+        raise MotsError(f"{path}: another image of this name is in the way; choose another folder")
 
 
-def _segment(entry: dict, size: tuple[int, int]) -> Segment:
-    return Segment.from_mask(
-        parse_segmentation(entry["segmentation"], size), entry["category_id"], score=entry["score"]
-    )
+def _segment(entry: dict[str, Any], size: tuple[int, int]) -> Segment:
+    mask = parse_segmentation(entry["segmentation"], size)
+    return Segment.from_mask(mask, entry["category_id"], score=entry["score"])

@@ -51,6 +51,7 @@ class Mask(NamedTuple):
 
     @classmethod
     def from_array(cls, pixels: np.ndarray) -> "Mask":
+        """Encode a (height, width) array, in which all but zero is foreground."""
         return cls.from_window(pixels, 0, 0, *pixels.shape)
 
     @classmethod

@@ -9,6 +9,7 @@ from mots_cli.masks import Box, Mask
 
 IGNORE_CLASS = 10
 """The class id of ignore regions in MOTS files."""
+IGNORE_ID = 10_000
 IGNORE_LABEL = -1
 """The value of ignored pixels in a clip's labels."""
 DEFAULT_CLASSES = {1: "car", 2: "pedestrian"}

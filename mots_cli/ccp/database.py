@@ -80,7 +80,7 @@ class InstanceDatabase:
     """
 
     def __init__(
-        self, path: Path, classes: Collection[str] | None = None, held_out: Mapping[str, int] | None = None
+        self, path: str | Path, classes: Collection[str] | None = None, held_out: Mapping[str, int] | None = None
     ) -> None:
         self.path = Path(path)
         self._held_out = held_out or {}

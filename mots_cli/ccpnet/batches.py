@@ -46,6 +46,7 @@ class Batches(torch.utils.data.Dataset):
     class_names: list[str]
     recipe: Recipe
     rank: int = 0
+    pseudo_labelled: Dataset | None = None
 
     def __getitem__(self, step: int) -> Batch | MotsError:
         """Errors are returned, since a loader would wrap a raised one in its worker's traceback."""
@@ -62,6 +63,9 @@ class Batches(torch.utils.data.Dataset):
         weights = np.array(self.recipe.data.weights or [1.0] * len(self.datasets))
         dataset = self.datasets[rng.choice(len(weights), p=weights / weights.sum())]
         settings = replace(self.recipe.ccp, clip_length=length)
+        if self.pseudo_labelled and rng.random() < self.recipe.self_training.share:
+            extra_blocks = self.recipe.self_training.extra_blocks if settings.max_blocks else 0
+            dataset, settings = self.pseudo_labelled, replace(settings, max_blocks=settings.max_blocks + extra_blocks)
         template = sample_template(dataset, settings, rng)
         clip = copy_paste(render_template(template, self._view(template, rng)), self.database, rng, settings)
         images, labels = _recolour(clip, rng), clip.labels

@@ -1,6 +1,6 @@
 """A run's data: its classes, and the frames that it trains and validates on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ from mots_cli.ccpnet.recipe import DataSettings
 from mots_cli.errors import MotsError
 from mots_cli.formats.classes import canonical_name, merge_classes
 from mots_cli.formats.datasets import Dataset, load_datasets
+from mots_cli.formats.frames import Frame
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,15 @@ class TrainingData:
     training: list[Dataset]
     validation: list[Dataset]
     held_out: dict[str, int]
+    unlabelled: list[Frame] = field(default_factory=list)
 
     def describe(self) -> list[dict[str, Any]]:
         """For the checkpoint. Only the last parts of paths, since models get shared."""
-        return [
-            {"dataset": "/".join(d.root.resolve().parts[-1:]), "sequences": len(d.sequences), "frames": d.frame_count}
+        labelled = [
+            {"dataset": d.root.resolve().name, "sequences": len(d.sequences), "frames": d.frame_count}
             for d in self.training
         ]
+        return labelled + [{"dataset": "unlabelled", "frames": len(self.unlabelled)}] * bool(self.unlabelled)
 
 
 def load_training_data(roots: list[Path], validation_roots: list[Path], settings: DataSettings) -> TrainingData:

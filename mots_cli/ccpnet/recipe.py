@@ -56,6 +56,15 @@ class LossWeights:
 
 
 @dataclass(frozen=True)
+class SelfTraining:
+    share: float = bounded(0.25, 0, 1)
+    """How often a template is an unlabelled frame."""
+    extra_blocks: int = bounded(3, 0, 1000)
+    epoch_steps: int = bounded(0, 0)
+    """Steps between relabellings, or 0 for one pass over the frames."""
+
+
+@dataclass(frozen=True)
 class Schedule:
     steps: int = bounded(10_000, 1)
     minutes: float = bounded(0.0, 0)
@@ -75,6 +84,7 @@ class Recipe:
     data: DataSettings = DataSettings()
     ccp: CcpSettings = CcpSettings(clip_length=2, max_blocks=6, still_zoom=(0.7, 1.4), still_zoom_step=0.04)
     loss: LossWeights = LossWeights()
+    self_training: SelfTraining = SelfTraining()
     schedule: Schedule = Schedule()
     clustering: ClusterSettings = ClusterSettings()
 

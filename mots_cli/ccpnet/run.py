@@ -19,17 +19,20 @@ from mots_cli.ccpnet.data import TrainingData
 from mots_cli.ccpnet.export import network_from, to_model_file
 from mots_cli.ccpnet.network import CCPNet
 from mots_cli.ccpnet.recipe import Recipe
+from mots_cli.ccpnet.self_training import pseudo_label
 from mots_cli.ccpnet.trainer import Trainer
 from mots_cli.ccpnet.validation import validate
 from mots_cli.drawing.plots import plot_losses
 from mots_cli.errors import MotsError
 from mots_cli.formats.model_file import MODEL_FILE, ModelFile, ModelInfo, read_tensors, write_model, write_tensors
 from mots_cli.parallel import usable_cores
+from mots_cli.shards import Shard
 
 _STATE_FILE = "state.safetensors"
 _DATABASE_FILE = "instances.db"
 _PLOT_FILE = "losses.png"
 _SAVE_EVERY_SECONDS = 60
+_MIN_EPOCH_STEPS = 100
 _FREE_TO_CHANGE = {"steps", "minutes", "validate_every", "precision"}
 
 
@@ -66,6 +69,7 @@ class Run:
         if "RANK" in os.environ and "MASTER_ADDR" in os.environ:
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         self.rank = distributed.get_rank() if distributed.is_initialized() else 0
+        self._process_count = distributed.get_world_size() if distributed.is_initialized() else 1
         self._info = ModelInfo(data.classes, asdict(recipe), data.describe())
         resuming = (folder / _STATE_FILE).exists()
         state, self.history = self._read_state() if resuming else ({}, History())
@@ -91,7 +95,7 @@ class Run:
         """Run to the end of the schedule, reporting after each step."""
         history, first_progress, first_seconds = self.history, self.progress, self.history.seconds
         last_saved = started = time.monotonic()
-        for batch in self._loader(workers) if self.progress < 1 else ():
+        for batch in self._all_batches(workers) if self.progress < 1 else ():
             if isinstance(batch, MotsError):
                 raise batch
             losses = self._trainer.step(batch, history.step, self.progress)
@@ -112,16 +116,33 @@ class Run:
         if distributed.is_initialized():
             distributed.destroy_process_group()
 
-    def _loader(self, workers: int | None) -> Any:
+    def _all_batches(self, workers: int | None) -> Iterator[Batch | MotsError]:
+        """With unlabelled frames, each process relabels its own share of them before every epoch but the first."""
+        steps, epoch = self._recipe.schedule.steps, self._epoch_steps()
+        own = list(Shard(self.rank, self._process_count).of(self._data.unlabelled))
+        while (step := self.history.step) < steps:
+            batches = self._batches
+            if own and step >= epoch:
+                model = to_model_file(self._trainer.average, self._info)
+                batches = replace(batches, pseudo_labelled=pseudo_label(model, own))
+            end = min((step // epoch + 1) * epoch, steps) if own else steps
+            yield from self._loader(batches, range(step, end), workers)
+
+    def _epoch_steps(self) -> int:
+        frames = sum(dataset.frame_count for dataset in self._data.training) + len(self._data.unlabelled)
+        a_step = (self._recipe.data.clips_per_batch + self._recipe.data.stills_per_batch) * self._process_count
+        return self._recipe.self_training.epoch_steps or max(frames // a_step, _MIN_EPOCH_STEPS)
+
+    def _loader(self, batches: Batches, steps: range, workers: int | None) -> Any:
         if workers is None:
             # On a CPU the network needs every core, and a batch costs a tenth of a step.
-            cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+            cores = usable_cores()
             workers = min(cores - 1, 16) if self._device.type == "cuda" else cores // 8
         cv2.setNumThreads(0)
         return torch.utils.data.DataLoader[Batch](
-            self._batches,
+            batches,
             batch_size=None,
-            sampler=range(self.history.step, self._recipe.schedule.steps),
+            sampler=steps,
             num_workers=workers,
             pin_memory=self._device.type == "cuda",
         )

@@ -1,7 +1,6 @@
 """One optimisation step at a time, on one process or under torchrun, with state that can be saved and restored."""
 
 import copy
-import os
 from dataclasses import asdict
 
 import numpy as np
@@ -14,22 +13,13 @@ from mots_cli.ccpnet.losses import compute_losses
 from mots_cli.ccpnet.network import CCPNet
 from mots_cli.ccpnet.optimizer import Optimizer
 from mots_cli.ccpnet.recipe import Recipe
+from mots_cli.devices import keep_depthwise_in_float32, mixed_precision_is_fast
 from mots_cli.errors import MotsError
-from mots_cli.precision import keep_depthwise_in_float32, mixed_precision_is_fast
 
 _MAX_GRADIENT_NORM = 5.0
 _AVERAGE_EVERY = 4
 _AVERAGE_OVER = 0.03
 """The running average of the weights remembers about this share of the steps so far."""
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise MotsError("--device cuda was asked for, but torch finds no GPU")
-    if name == "cpu" or not torch.cuda.is_available():
-        return torch.device("cpu")
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
-    return torch.device("cuda", torch.cuda.current_device())
 
 
 class Trainer:

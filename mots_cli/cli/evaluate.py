@@ -12,11 +12,12 @@ Form = Literal["table", "json", "csv", "markdown", "junit"]
 
 def evaluate(
     truth: Annotated[Path, typer.Argument(metavar="GT", help="A file, folder, dataset root or zip of ground truth.")],
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Files, folders, zips, or - for stdin.")],
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT", help="Files, folders, zips, or - for stdin.")],
     json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
     form: Annotated[Form, typer.Option("--format", help="What to print.")] = "table",
     output: Annotated[
-        list[Path] | None, typer.Option("--output", "-o", help="Also write a .json, .csv, .md, .xml or .txt report.")
+        list[Path] | None,
+        typer.Option("--output", "-o", metavar="PATH", help="Also write a .json, .csv, .md, .xml or .txt report."),
     ] = None,
     all_metrics: Annotated[bool, typer.Option("--all-metrics", help="Put every metric in the table.")] = False,
     events: Annotated[bool, typer.Option("--events", help="List every switch, miss and false positive.")] = False,

@@ -7,13 +7,27 @@ from typing import Annotated
 
 import typer
 
-from mots_cli.cli import augment_preview, build_db, evaluate, label, sample, sort_track, track, train, tune
+from mots_cli.cli import (
+    augment_preview,
+    build_db,
+    convert,
+    evaluate,
+    export,
+    label,
+    render,
+    sample,
+    sort_track,
+    track,
+    train,
+    tune,
+)
 from mots_cli.cli.terminal import say
 from mots_cli.errors import MotsError
 
 app = typer.Typer(
     help="Multi-object tracking and segmentation: a mask and a lasting id for every car and person in a video.",
     epilog="Example: mots sample demo && mots track demo/images -o demo/tracks && mots evaluate demo demo/tracks",
+    add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -29,6 +43,9 @@ for command in (
     sample.sample,
     label.label,
     tune.tune,
+    render.render,
+    convert.convert,
+    export.export,
 ):
     app.command()(command)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -28,6 +28,19 @@ Preset = Annotated[
         "sort-acceleration, sort-iou-conf.",
     ),
 ]
+Model = Annotated[
+    str, typer.Option("--model", metavar="NAME", help="ccpnet (bundled), detr-sam2, a run folder or a model file.")
+]
+BoxModel = Annotated[str | None, typer.Option(metavar="NAME", help="detr-sam2: another detector's hub name or folder.")]
+MaskModel = Annotated[str | None, typer.Option(metavar="NAME", help="detr-sam2: another SAM 2's hub name or folder.")]
+ModelClasses = Annotated[
+    list[str] | None, typer.Option(metavar="NAME,...", help="detr-sam2: what to find.  [default: car,person]")
+]
+Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the model runs.")]
+ShardOption = Annotated[
+    str | None, typer.Option(metavar="I/N", help="Do only part I of N, from 0.  [default: torchrun's rank, or all]")
+]
+FirstFrame = Annotated[int | None, typer.Option(min=0, max=10**9, help="The first frame's number.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress or summary.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
 Exclude = Annotated[

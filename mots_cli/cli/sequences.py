@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from mots_cli.errors import MotsError
 
@@ -17,9 +18,22 @@ def output_paths(option: str | None, source: Path, names: Collection[str], suffi
     holds_sequences = source.is_dir() and source.resolve().name not in names
     if len(names) == 1 and not (path.is_dir() or option.endswith("/") or (holds_sequences and not path.suffix)):
         return dict.fromkeys(names, path)
-    if path.is_file() or (path.suffix.lower() == suffix and not path.is_dir()):
-        raise MotsError(f"{path}: a folder is needed here, to hold a {suffix} file for each sequence")
+    if path.is_file() or (suffix and path.suffix.lower() == suffix and not path.is_dir()):
+        raise MotsError(f"{path}: a folder is needed here, to hold <sequence>{suffix} for each sequence")
     return {name: path / f"{name}{suffix}" for name in names}
+
+
+def labels_for(names: Collection[str], path: Path, allow_fewer: bool = False) -> dict[str, Any]:
+    """Each sequence's tracks or ground truth under `path`. A lone sequence and file pair up, however named."""
+    from mots_cli.scoring.inputs import find_label_sources, open_root
+
+    labels = find_label_sources(open_root(path))
+    if len(names) == len(labels) == 1:
+        return dict(zip(names, labels.values(), strict=True))
+    missing = [name for name in names if name not in labels]
+    if missing and (not allow_fewer or len(missing) == len(names)):
+        raise MotsError(f"{path} has no sequence {missing[0]}")
+    return {name: labels[name] for name in names if name in labels}
 
 
 def for_each_sequence(names: Collection[str], job: Callable[[str], None]) -> None:

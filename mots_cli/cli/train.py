@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -20,7 +21,13 @@ def train(
     recipe: Annotated[str | None, typer.Option(help="A TOML file, or ccpnet, paper-kitti or paper-mots20.")] = None,
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune this model, such as ccpnet.")] = None,
     db: Annotated[Path | None, typer.Option(help="Paste from this database, rather than from the datasets.")] = None,
-    val: Annotated[list[Path] | None, typer.Option(help="Validate on this dataset, not a held-out share.")] = None,
+    val: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Validate on this dataset, not a held-out share.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Also learn from these images, relabelled after each epoch."),
+    ] = None,
     exclude: Exclude = None,
     classes: Annotated[str | None, typer.Option(metavar="NAME,...", help="Learn only these classes.")] = None,
     steps: Annotated[int | None, typer.Option(help="Stop after this many steps.")] = None,
@@ -40,6 +47,7 @@ def train(
     """
     from mots_cli.ccpnet.data import load_training_data
     from mots_cli.ccpnet.recipe import load_recipe
+    from mots_cli.ccpnet.self_training import find_unlabelled
     from mots_cli.errors import MotsError
     from mots_cli.formats.model_file import find_model, read_model
     from mots_cli.settings import override
@@ -58,9 +66,10 @@ def train(
     }
     settings = override(settings, options, "options")
     data = load_training_data(datasets, val or [], settings.data)
+    data = replace(data, unlabelled=find_unlabelled(unlabelled or [], settings.data.exclude))
 
     from mots_cli.ccpnet.run import Run
-    from mots_cli.ccpnet.trainer import choose_device
+    from mots_cli.devices import choose_device
 
     run = Run(output, settings, data, choose_device(device), db, initial)
     quiet = quiet or run.rank > 0

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from mots_cli.cli.options import ClassMap, Config, Offline, Preset, Quiet, Seed, parse_class_map, split_list
+from mots_cli.cli.sequences import labels_for
 from mots_cli.cli.terminal import print_table, progress, warn
 from mots_cli.errors import MotsError
 
@@ -35,19 +36,12 @@ def tune(
     from mots_cli.formats.detections import DetectionReader, find_detection_files
     from mots_cli.formats.files import refuse_overwriting, text_output
     from mots_cli.formats.tracks import read_tracks
-    from mots_cli.scoring.inputs import find_label_sources, open_root
     from mots_cli.tracking.settings import format_settings, load_settings
 
-    start, files, labels = (
-        load_settings(preset, config),
-        find_detection_files(detections),
-        find_label_sources(open_root(truth)),
-    )
-    if len(files) == len(labels) == 1:
-        labels = dict(zip(files, labels.values(), strict=True))
-    held_out = split_list(hold_out) or list(files)[1::3]
-    if unknown := (files.keys() - labels.keys()) | (set(held_out) - files.keys()):
-        raise MotsError(f"sequence {min(unknown)} needs both detections in {detections} and ground truth in {truth}")
+    start, files = load_settings(preset, config), find_detection_files(detections)
+    labels, held_out = labels_for(files, truth), split_list(hold_out) or list(files)[1::3]
+    if unknown := set(held_out) - files.keys():
+        raise MotsError(f"{detections} has no sequence {min(unknown)}")
     if files.keys() <= set(held_out):
         raise MotsError("every sequence is held out, so none is left to tune on")
     refuse_overwriting([output], [*files.values(), *labels.values(), config])

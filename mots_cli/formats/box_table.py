@@ -9,7 +9,7 @@ from mots_cli.errors import Faults
 from mots_cli.formats.mask_table import check_unique_ids
 from mots_cli.formats.rows import frame_number, real_number, whole_number, wrong_columns
 from mots_cli.masks import Box
-from mots_cli.structures import FrameSegments, box_array
+from mots_cli.structures import BOX_CLASS, FrameSegments, Segment, box_array
 
 _MIN_COLUMNS, _MAX_COLUMNS = 7, 10
 _COLUMNS_WITH_CATEGORY = 9
@@ -27,6 +27,12 @@ class BoxTable:
     confidence: np.ndarray
     category: np.ndarray
 
+    def segments_by_frame(self) -> dict[int, list[Segment]]:
+        frames: dict[int, list[Segment]] = {}
+        for frame, track_id, box in zip(self.frame.tolist(), self.track_id.tolist(), self.boxes.tolist(), strict=True):
+            frames.setdefault(frame, []).append(Segment(tuple(box), None, BOX_CLASS, track_id))
+        return frames
+
 
 def is_box_row(fields: list[str]) -> bool:
     """Rows with masks have six columns, or an RLE in the tenth."""
@@ -34,6 +40,10 @@ def is_box_row(fields: list[str]) -> bool:
         return _MIN_COLUMNS <= len([float(field) for field in fields]) <= _MAX_COLUMNS
     except ValueError:
         return False
+
+
+def is_box_ground_truth(fields: list[str]) -> bool:
+    return len(fields) == _COLUMNS_WITH_CATEGORY and is_box_row(fields) and float(fields[7]) > 0
 
 
 def parse_box_row(fields: list[str], column_count: int) -> tuple[int, Box, float]:

@@ -1,6 +1,7 @@
 """COCO JSON stills, KINS included."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,9 @@ from pycocotools import mask as coco
 from mots_cli.errors import MotsError
 from mots_cli.formats.classes import mots_class_ids
 from mots_cli.formats.files import read_json, text_output
+from mots_cli.formats.layouts import files_with_suffix
 from mots_cli.masks import MAX_SIDE, Mask, check_size, decode_intervals, make_disjoint
+from mots_cli.shards import Shard
 from mots_cli.structures import IGNORE_CLASS, Segment, masks_of
 
 COCO_TO_MOTS = {1: 2, 3: 1}
@@ -25,6 +28,23 @@ class Still(NamedTuple):
     path: Path
     size: tuple[int, int]
     segments: list[Segment]
+
+
+def document_name(shard: Shard) -> str:
+    """A dataset made in parts has a document for each, beside one folder of images."""
+    return "instances.json" if shard.total == 1 else f"instances-{shard.number}-of-{shard.total}.json"
+
+
+def find_documents(folder: Path) -> list[Path]:
+    """A folder's one document, or all the parts of one."""
+    documents = files_with_suffix(folder, {".json"})
+    if documents and (part := re.fullmatch(r"instances-\d+-of-(\d{1,6})\.json", documents[0].name)):
+        documents = [folder / document_name(Shard(number, int(part[1]))) for number in range(int(part[1]))]
+        if missing := [document for document in documents if not document.exists()]:
+            raise MotsError(f"{missing[0]}: this part of the dataset is not finished")
+    elif len(documents) > 1:
+        raise MotsError(f"{folder}: holds several JSON files; name the one to read")
+    return documents
 
 
 def read_coco(path: Path) -> tuple[list[Still], dict[int, str]]:

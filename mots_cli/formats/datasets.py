@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mots_cli.errors import MotsError
 from mots_cli.formats.classes import name_classes, read_class_file
-from mots_cli.formats.coco import read_coco
+from mots_cli.formats.coco import find_documents, read_coco
 from mots_cli.formats.images import read_image
-from mots_cli.formats.layouts import SequenceFiles, files_with_suffix, find_sequences, number_frames
+from mots_cli.formats.layouts import SequenceFiles, find_sequences, number_frames
 from mots_cli.formats.mask_table import MaskTable
 from mots_cli.formats.tracks import read_tracks
 from mots_cli.structures import Segment
@@ -70,21 +70,20 @@ def load_dataset(root: Path, exclude: Collection[str] = ()) -> Dataset:
 
 
 def _load_stills(root: Path, exclude: Collection[str]) -> Dataset:
-    documents = files_with_suffix(root, {".json"}) if root.is_dir() else [root]
-    if len(documents) > 1:
-        raise MotsError(f"{root}: holds several JSON files; name the one to read")
+    documents = find_documents(root) if root.is_dir() else [root]
     if not documents:
         raise MotsError(
             f"{root}: not a dataset; expected KITTI MOTS, MOTS20, images/ beside instances/ or instances_txt/, "
             "or COCO JSON"
         )
-    stills, classes = read_coco(documents[0])
+    parts = [read_coco(document) for document in documents]
     sequences = [
         Sequence(still.path.name, still.size, [LabelledFrame(0, still.path, still.segments)])
+        for stills, _ in parts
         for still in stills
         if still.path.name not in exclude
     ]
-    return Dataset(root, classes, sequences, documents)
+    return Dataset(root, parts[0][1], sequences, documents)
 
 
 def _load_videos(root: Path, found: dict[str, SequenceFiles], exclude: Collection[str]) -> Dataset:

@@ -89,7 +89,7 @@ def whole_file(path: Path) -> Iterator[Path]:
         return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{os.getpid()}-{target.name[-100:]}")
+    scratch = _scratch_beside(target)
     try:
         yield scratch
         if target.exists():
@@ -101,6 +101,24 @@ def whole_file(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """A scratch folder that becomes `path` once the block succeeds."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise MotsError(f"{path}: already exists; choose a new folder")
+    scratch = _scratch_beside(target := path.resolve())
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_beside(target: Path) -> Path:
+    return target.with_name(f".partial-{os.getpid()}-{target.name[-100:]}")
 
 
 @contextmanager

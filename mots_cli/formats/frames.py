@@ -1,6 +1,6 @@
 """Sequences of frames to track: folders of images and video files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ class Frame(NamedTuple):
     number: int
     size: tuple[int, int]
     read: Callable[[int, int], np.ndarray]
+    path: Path | None = None
 
 
 class FrameSource(Protocol):
@@ -43,9 +44,31 @@ class FrameSource(Protocol):
 
     def __iter__(self) -> Iterator[Frame]: ...
 
+    def stills(self) -> Iterator[Frame]:
+        """The frames as separate pictures, which may differ in size."""
+
 
 def image_frame(number: int, path: Path, size: tuple[int, int]) -> Frame:
-    return Frame(number, size, partial(_read_resized, path, size))
+    return Frame(number, size, partial(_read_resized, path, size), path)
+
+
+def array_frames(images: Iterable[np.ndarray]) -> Iterator[Frame]:
+    """Each is copied, since frames are read ahead and a camera may reuse its buffer."""
+    shape = None
+    for number, image in enumerate(images):
+        shape = shape or (*image.shape[:2], 3)
+        if image.shape != shape or image.dtype != np.uint8:
+            raise MotsError(f"frame {number} is {image.dtype} of shape {image.shape}, not uint8 RGB of shape {shape}")
+        yield Frame(number, (shape[0], shape[1]), partial(resize_image, image.copy()))
+
+
+def numbered_from(first: int | None, frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Shifted so that the first has this number. None leaves the numbers as they are."""
+    shift = None
+    for frame in frames:
+        if shift is None:
+            shift = 0 if first is None else first - frame.number
+        yield frame._replace(number=frame.number + shift)
 
 
 def _read_resized(path: Path, size: tuple[int, int], height: int, width: int) -> np.ndarray:
@@ -69,6 +92,11 @@ class ImageFolder:
         paths = number_frames(self.folder)
         height, width = read_image(next(iter(paths.values()))).shape[:2]
         return (image_frame(number, path, (height, width)) for number, path in paths.items())
+
+    def stills(self) -> Iterator[Frame]:
+        for number, path in enumerate(self.files()):
+            height, width = read_image(path).shape[:2]
+            yield image_frame(number, path, (height, width))
 
 
 def find_frame_sources(path: Path) -> dict[str, FrameSource]:

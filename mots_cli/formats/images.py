@@ -10,7 +10,7 @@ from mots_cli.formats.files import whole_file
 from mots_cli.masks import check_size, split_labels
 from mots_cli.structures import Segment
 
-_IDS_PER_CLASS = 1000
+IDS_PER_CLASS = 1000
 _REDUCTION_FLAGS = {1: 0, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4}
 
 # Failures are raised with the file's name; OpenCV's own log lines would only repeat them.
@@ -71,4 +71,4 @@ def read_label_png(path: Path) -> list[Segment]:
     labels = read_image(path, cv2.IMREAD_UNCHANGED)
     if labels.ndim != 2 or labels.dtype != np.uint16:
         raise MotsError(f"{path}: not a label image; expected one 16-bit channel of class * 1000 + instance")
-    return [Segment.from_mask(mask, value // _IDS_PER_CLASS, value) for value, mask in split_labels(labels).items()]
+    return [Segment.from_mask(mask, value // IDS_PER_CLASS, value) for value, mask in split_labels(labels).items()]

@@ -118,4 +118,5 @@ def _check_disjoint(ordered: Intervals, line: np.ndarray, frame: np.ndarray, fau
     clashes = np.flatnonzero(ordered.start[1:] < ordered.stop[:-1])
     pairs = zip(ordered.owner[clashes].tolist(), ordered.owner[clashes + 1].tolist(), strict=True)
     for first, second in sorted({(min(pair), max(pair)) for pair in pairs}):
-        faults.add(line[second], f"the mask overlaps the one on line {line[first]}, in frame {frame[first]}")
+        cause = f"the mask overlaps the one on line {line[first]}, in frame {frame[first]}"
+        faults.add(line[second], f"{cause}; `mots convert --repair-overlaps` separates them")

@@ -1,5 +1,6 @@
 """A sequence's tracks or ground truth, in whichever form they are stored."""
 
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,7 @@ from mots_cli.formats.mask_table import MaskTable
 from mots_cli.formats.mots_text import parse_mots_rows, table_of_segments
 from mots_cli.formats.rows import split_rows
 from mots_cli.parallel import ordered_map
+from mots_cli.structures import FrameSegments
 
 TrackTable = MaskTable | BoxTable
 
@@ -17,13 +19,17 @@ TrackTable = MaskTable | BoxTable
 def read_tracks(path: Any) -> TrackTable:
     """Read MOTS text, MOTChallenge boxes or a folder of label PNGs."""
     if path != STANDARD_STREAM and path.is_dir():
-        from mots_cli.formats.images import read_label_png  # OpenCV is slow to import, and text needs none.
-
-        paths = number_frames(path)
-        return table_of_segments(zip(paths, ordered_map(read_label_png, paths.values()), strict=True), str(path))
+        return table_of_segments(read_label_folder(path), str(path))
     with open_text(path) as lines:
         rows = split_rows(lines)
         first = next(rows, None)
         if first and is_box_row(first[1]):
             return parse_box_rows(chain([first], rows), source_name(path), len(first[1]))
         return parse_mots_rows(chain([first] if first else [], rows), source_name(path))
+
+
+def read_label_folder(folder: Any) -> Iterator[FrameSegments]:
+    from mots_cli.formats.images import read_label_png  # OpenCV is slow to import, and text needs none.
+
+    paths = number_frames(folder)
+    return zip(paths, ordered_map(read_label_png, paths.values()), strict=True)

@@ -17,6 +17,7 @@ from mots_cli.formats.frames import Frame
 from mots_cli.masks import check_size
 
 _MISSING_SECONDS_ALLOWED = 0.5
+_GIF_SIDE = 800
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".gif": "gif"}
 
 
@@ -47,6 +48,9 @@ class VideoFile:
             number += 1
         if not number:
             raise MotsError(f"{self.path}: holds no frames")
+
+    def stills(self) -> Iterator[Frame]:
+        return iter(self)
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
         with self._open() as (container, stream):
@@ -104,7 +108,8 @@ def video_output(path: Path, frame_rate: float) -> Iterator[Callable[[np.ndarray
             if any(odd := np.remainder(image.shape[:2], 2)):
                 image = np.pad(image, ((0, odd[0]), (0, odd[1]), (0, 0)), "edge")
             if not codec.is_open:
-                codec.height, codec.width = image.shape[:2]
+                shrink = max(max(image.shape) / _GIF_SIDE, 1) if kind == "gif" else 1
+                codec.height, codec.width = (max(round(side / shrink), 1) for side in image.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
 
         yield append

@@ -6,7 +6,7 @@ from typing import Any
 
 from mots_cli.formats.tables import Rows, csv_table, markdown_table, printable, text_table
 from mots_cli.scoring.clear import Event
-from mots_cli.scoring.evaluation import Evaluation
+from mots_cli.scoring.evaluation import ClassScores, Evaluation
 from mots_cli.scoring.gates import REPORT_FORMAT, Verdict
 from mots_cli.scoring.metrics import METRIC_NAMES, Metrics, Tally
 
@@ -73,21 +73,13 @@ class Report:
     def _json(self) -> str:
         import json
 
-        def by_class(describe: Callable[[Any], Any]) -> dict[str, Any]:
-            results = self.evaluation.results.items()
-            return {result: {name: describe(scores) for name, scores in classes.items()} for result, classes in results}
-
-        report = {
-            "format": REPORT_FORMAT,
-            "results": by_class(
-                lambda scores: {
-                    _COMBINED: scores.combined.metrics(),
-                    "sequences": {name: tally.metrics() for name, tally in scores.sequences.items()},
-                }
-            ),
-        }
+        results = self.evaluation.results.items()
+        report = {"format": REPORT_FORMAT, "results": {name: scores_by_class(classes) for name, classes in results}}
         if self.with_events:
-            report["points_lost"] = by_class(lambda scores: scores.combined.points_lost())
+            report["points_lost"] = {
+                result: {name: scores.combined.points_lost() for name, scores in classes.items()}
+                for result, classes in results
+            }
             report["events"] = [dict(zip(_EVENT_COLUMNS, event, strict=True)) for event in self._events()]
         return json.dumps(report, indent=1)
 
@@ -113,6 +105,16 @@ class Report:
                     ElementTree.SubElement(case, "failure", message=printable(failure))
         ElementTree.indent(suites)
         return ElementTree.tostring(suites, "utf-8", xml_declaration=True).decode()
+
+
+def scores_by_class(classes: dict[str, ClassScores]) -> dict[str, Any]:
+    return {
+        name: {
+            _COMBINED: scores.combined.metrics(),
+            "sequences": {sequence: tally.metrics() for sequence, tally in scores.sequences.items()},
+        }
+        for name, scores in classes.items()
+    }
 
 
 def _rounded(metrics: Metrics, names: tuple[str, ...]) -> list[str]:

@@ -1,10 +1,12 @@
-"""Masks from boxes, by a pretrained SAM 2. Needs the `pretrained` extra."""
+"""Masks from boxes, by a pretrained SAM 2."""
 
 import cv2
 import numpy as np
+import torch
 
-from mots_cli.errors import MotsError
+from mots_cli.devices import fastest_precision
 from mots_cli.masks import split_labels
+from mots_cli.segmenters.hub import load_pretrained, pretrained_identity
 from mots_cli.structures import IGNORE_CLASS, Segment
 
 _INPUT_SIDE = 1024
@@ -16,34 +18,24 @@ _MIN_BOX_FILL = 0.15
 
 
 class BoxMasker:
-    def __init__(self, name: str) -> None:
-        try:
-            import transformers
-        except ImportError:
-            raise MotsError("masks from boxes need the `pretrained` extra: pip install '.[pretrained]'") from None
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            self._model = transformers.Sam2Model.from_pretrained(name).eval()
-        except (OSError, ValueError) as error:
-            raise MotsError(f"cannot load {name}: {str(error).splitlines()[0]}") from None
+    def __init__(self, name: str, device: torch.device) -> None:
+        self.identity, self._device = pretrained_identity(name), device
+        self._model = load_pretrained("Sam2Model", name).to(device).eval()
 
     def __call__(self, image: np.ndarray, boxed: list[Segment]) -> list[Segment]:
         """Disjoint masks for the boxes of an RGB image. The boxes of uncertain masks become an ignore region."""
-        import torch
-
-        from mots_cli.precision import mixed_precision_is_fast
-
         if not boxed:
             return []
         height, width = image.shape[:2]
         pixels = (cv2.resize(image, (_INPUT_SIDE, _INPUT_SIDE)) / np.float32(255) - _MEAN) / _DEVIATION
         boxes = torch.tensor([[segment.box for segment in boxed]]) * _INPUT_SIDE / torch.tensor([width, height] * 2)
-        with torch.inference_mode(), torch.autocast("cpu", enabled=mixed_precision_is_fast(torch.device("cpu"))):
+        with torch.inference_mode(), fastest_precision(self._device):
             found = self._model(
-                pixel_values=torch.from_numpy(pixels).permute(2, 0, 1)[None], input_boxes=boxes, multimask_output=False
+                pixel_values=torch.from_numpy(pixels).permute(2, 0, 1)[None].to(self._device),
+                input_boxes=boxes.to(self._device),
+                multimask_output=False,
             )
-        logits, qualities = found.pred_masks[0, :, 0].float().numpy(), found.iou_scores[0, :, 0].float().numpy()
+        logits, qualities = (output[0, :, 0].float().cpu().numpy() for output in (found.pred_masks, found.iou_scores))
         return assign_pixels(boxed, logits, qualities, height, width)
 
 
@@ -68,7 +60,7 @@ def assign_pixels(
             np.maximum(strongest[window], claim, out=strongest[window])
     labels[uncertain & (labels == 0)] = -1
     return [
-        Segment.from_mask(mask, boxed[label - 1].class_id, score=float(qualities[label - 1]))
+        Segment.from_mask(mask, boxed[label - 1].class_id, score=boxed[label - 1].score)
         if label > 0
         else Segment.from_mask(mask, IGNORE_CLASS)
         for label, mask in split_labels(labels).items()

@@ -1,45 +1,69 @@
-"""A trained CCPNet on ONNX Runtime. It needs no torch, so it starts at once."""
+"""A trained CCPNet as a segmenter. On ONNX Runtime it needs no torch, so it starts at once."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
-import onnxruntime
 
 from mots_cli.formats.frames import Frame
 from mots_cli.formats.model_file import ModelFile, ModelInfo
-from mots_cli.segmenters.clustering import SIDE_MULTIPLE, ClusterSettings, Instance, Maps, find_instances
+from mots_cli.masks import make_disjoint
+from mots_cli.parallel import ordered_map
+from mots_cli.segmenters.base import ignoring_doubtful
+from mots_cli.segmenters.clustering import (
+    SIDE_MULTIPLE,
+    ClusterSettings,
+    Instance,
+    Maps,
+    find_dont_care,
+    find_instances,
+)
+from mots_cli.segmenters.runtime import Runtime
 from mots_cli.settings import override
-from mots_cli.structures import Segment
+from mots_cli.structures import IGNORE_CLASS, FrameSegments, Segment, masks_of
 
 _MAX_ASPECT = 8
 
 
 class CcpnetSegmenter:
-    """Each call runs on one thread. Calling it from several, a frame each, keeps more cores busy than splitting one."""
+    """Gives each thread a frame of its own, which keeps more cores busy than splitting one frame between them."""
 
-    def __init__(self, model: ModelFile) -> None:
-        self.info = model.info
+    def __init__(self, model: ModelFile, threads: int = 0) -> None:
+        self.info, self.classes = model.info, model.info.classes
+        self.similarity_threshold: float | None = model.info.similarity_threshold
+        self._model, self._threads, self._runtime = model, threads, Runtime(model)
         self._settings = override(ClusterSettings(), model.info.recipe["clustering"], "the model")
-        floats = {
-            name: array.astype(np.float32) for name, array in model.weights.items() if name.encode() in model.graph
-        }
-        self._weights = {name: onnxruntime.OrtValue.ortvalue_from_numpy(array) for name, array in floats.items()}
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        options.add_external_initializers(list(self._weights), list(self._weights.values()))
-        self._session = onnxruntime.InferenceSession(model.graph, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, frame: Frame) -> list[Segment]:
-        return [to_segment(instance, self.info) for instance in self.instances(frame)]
+    @cached_property
+    def identity(self) -> str:
+        weights = b"".join(self._model.weights[name].tobytes() for name in sorted(self._model.weights))
+        return hashlib.sha256(repr(self.info).encode() + weights).hexdigest()
+
+    def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
+        return ordered_map(
+            lambda frame: (frame.number, self._segments(self._maps(frame), frame)), frames, self._threads
+        )
+
+    def label(self, frame: Frame) -> list[Segment]:
+        segments = ignoring_doubtful(self._segments(maps := self._maps(frame), frame))
+        dont_care = make_disjoint([*masks_of(segments), find_dont_care(maps, frame.size, self._settings)])[-1]
+        return [*segments, Segment.from_mask(dont_care, IGNORE_CLASS)] if dont_care.area else segments
 
     def instances(self, frame: Frame) -> list[Instance]:
-        return find_instances(self.maps(frame.read(*self._input_size(frame.size))), frame.size, self._settings)
+        return find_instances(self._maps(frame), frame.size, self._settings)
 
-    def maps(self, image: np.ndarray) -> Maps:
-        return Maps(*(output[0] for output in self._session.run(None, {"images": image[None]})))
+    def _maps(self, frame: Frame) -> Maps:
+        return self._runtime(network_input(frame, self.info))
 
-    def _input_size(self, size: tuple[int, int]) -> list[int]:
-        short_side = self.info.recipe["network"]["short_side"]
-        scale = min(1, short_side / min(size), _MAX_ASPECT * short_side / max(size))
-        return [max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in size]
+    def _segments(self, maps: Maps, frame: Frame) -> list[Segment]:
+        return [to_segment(instance, self.info) for instance in find_instances(maps, frame.size, self._settings)]
+
+
+def network_input(frame: Frame, info: ModelInfo) -> np.ndarray:
+    short_side = info.recipe["network"]["short_side"]
+    scale = min(1, short_side / min(frame.size), _MAX_ASPECT * short_side / max(frame.size))
+    return frame.read(*(max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size))
 
 
 def to_segment(instance: Instance, info: ModelInfo) -> Segment:

@@ -51,13 +51,11 @@ class Instance(NamedTuple):
 
 def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> list[Instance]:
     """Disjoint instances, with masks at `size` (height, width)."""
-    weights = np.exp(maps.class_logits - maps.class_logits.max(0))
-    strongest = weights[1:].max(0)
-    confidence = strongest / weights.sum(0)
+    confidence = _confidence(maps)
     rows, columns = np.nonzero(confidence > settings.class_threshold)
     votes = maps.offset[:, rows, columns] + np.stack([columns, rows]).astype(np.float32) * STRIDE
     log_sigma, certainty = maps.log_sigma[:, rows, columns], confidence[rows, columns]
-    channel_of_cell = weights[1:, rows, columns].argmax(0)
+    channel_of_cell = maps.class_logits[1:, rows, columns].argmax(0)
     labels = np.zeros(confidence.shape, np.uint16)
     found = []
     for channel in np.flatnonzero(np.bincount(channel_of_cell)).tolist():
@@ -75,6 +73,17 @@ def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings)
         if mask.area:
             instances.append(Instance(channel, mask, evidence, maps.embedding[:, at_rows // 2, at_columns // 2].max(1)))
     return instances
+
+
+def find_dont_care(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> Mask:
+    """Pixels above t_cls / 2. Those that are in no instance are neither object nor background (section 4.3)."""
+    return Mask.from_array(cv2.resize(_confidence(maps), size[::-1]) > settings.class_threshold / 2)
+
+
+def _confidence(maps: Maps) -> np.ndarray:
+    """Each cell's probability of its likeliest class other than background."""
+    weights = np.exp(maps.class_logits - maps.class_logits.max(0))
+    return weights[1:].max(0) / weights.sum(0)
 
 
 def _cluster(

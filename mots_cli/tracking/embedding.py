@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mots_cli.assignment import best_assignment
+from mots_cli.errors import MotsError
 from mots_cli.masks import mask_ious
 from mots_cli.structures import Segment, masks_of
 from mots_cli.tracking.settings import TrackerSettings
 
+_PAPER_THRESHOLD = -7.5
 _BOUNDARY_SHARE = 0.05
 _MAX_AGE_AT_BOUNDARY = 3
 
@@ -33,12 +35,14 @@ def embedding_distances(first: list[Segment], second: list[Segment]) -> np.ndarr
 
 
 class EmbeddingTracker:
-    def __init__(self, settings: TrackerSettings, threshold: float) -> None:
-        self._settings, self._threshold = settings, threshold
+    def __init__(self, settings: TrackerSettings, threshold: float | None) -> None:
+        self._settings, self._threshold = settings, _PAPER_THRESHOLD if threshold is None else threshold
         self._tracks: list[_Track] = []
         self._next_id = 1
 
     def update(self, segments: list[Segment]) -> list[Segment]:
+        if any(segment.embedding is None for segment in segments):
+            raise MotsError("the embedding tracker needs detections with embeddings; choose another")
         earlier = [track.last for track in self._tracks]
         margin = similarities(earlier, segments, np.array([not t.missed for t in self._tracks])) - self._threshold
         same_class = np.equal.outer([s.class_id for s in earlier], [s.class_id for s in segments])

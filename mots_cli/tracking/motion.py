@@ -21,7 +21,9 @@ class Noise:
 
     def __init__(self, settings: MotionSettings) -> None:
         across, down, drift, growth = 1, settings.vertical_share, settings.drift_noise, settings.growth_noise
-        self.measurement = np.square([settings.centre_noise] * 2 + [settings.size_noise] * 2)
+        self.measurement = np.square(
+            [settings.centre_noise, settings.centre_noise * settings.vn] + [settings.width_noise, settings.height_noise]
+        )
         motion = np.outer([across, down], [drift, settings.acceleration_noise])
         self.process = np.square([*motion, [drift, growth], [drift, growth]])
         speeds = settings.initial_speed * np.array([across, down / 2, 0.15, 0.15])
@@ -141,9 +143,12 @@ class MotionTracker:
             filters.mean[unseen, :2, 0] += self._motion.camera_share * np.median(errors[steady, :2], 0)
         if steady.any() and self._motion.adaptation:
             speeds = np.abs(filters.mean[matched[steady], 0, 1]) / np.sqrt(units[steady, 0])
-            target = np.clip((speeds.mean() / 0.08), 0.1, 4)
+            target = np.clip((speeds.mean() / self._motion.brisk), 0.05, 4)
             self._liveliness += self._motion.adaptation * (target - self._liveliness)
-        filters.update(matched, measured, units * self._noise.measurement)
+        # A wild measurement, as of a half-covered object, counts for less.
+        variances = units * self._noise.measurement
+        expected = filters.covariance[matched, :, 0, 0] + variances
+        filters.update(matched, measured, variances * (1 + self._motion.outlier_discount * errors * errors / expected))
 
 
 class _Appearance:

@@ -12,15 +12,13 @@ from mots_cli.tracking.motion import MotionTracker
 from mots_cli.tracking.settings import TrackerSettings
 from mots_cli.tracking.sort import SortTracker
 
-PAPER_SIMILARITY_THRESHOLD = -7.5
-
 
 class Tracker(Protocol):
     def update(self, segments: list[Segment]) -> list[Segment]:
         """Take the next frame's detections, and return those to be written, with their ids."""
 
 
-def create_tracker(settings: TrackerSettings, similarity_threshold: float = PAPER_SIMILARITY_THRESHOLD) -> Tracker:
+def create_tracker(settings: TrackerSettings, similarity_threshold: float | None = None) -> Tracker:
     if settings.tracker == "embedding":
         return EmbeddingTracker(settings, similarity_threshold)
     return SortTracker(settings) if settings.tracker == "sort" else MotionTracker(settings)
@@ -65,7 +63,7 @@ def track_segments(
     frames: Iterable[FrameSegments],
     settings: TrackerSettings,
     offline: bool = False,
-    similarity_threshold: float = PAPER_SIMILARITY_THRESHOLD,
+    similarity_threshold: float | None = None,
     seed: int = 0,
 ) -> Iterator[FrameSegments]:
     """Online, each frame comes out before the next is read. Offline, nothing does until the last."""

@@ -18,31 +18,35 @@ class MotionSettings:
 
     start_score: float = 0.7
     """Weaker detections only continue tracks."""
-    show_score: float = 0.6
+    show_score: float = 0.8
     """A track is written while the running mean of its scores is at least this."""
     centre_noise: float = bounded(0.05, 1e-3, 10)
-    size_noise: float = bounded(0.08, 1e-3, 10)
+    width_noise: float = bounded(0.11, 1e-3, 10)
+    height_noise: float = bounded(0.08, 1e-3, 10)
+    outlier_discount: float = bounded(0.3, 0, 100)
+    vn: float = 0.8
+    brisk: float = 0.08
     drift_noise: float = bounded(0.03, 1e-4, 10)
-    acceleration_noise: float = bounded(0.015, 1e-4, 10)
-    growth_noise: float = bounded(0.005, 1e-4, 10)
-    speed_noise: float = bounded(0.15, 0, 10)
+    acceleration_noise: float = bounded(0.0135, 1e-4, 10)
+    growth_noise: float = bounded(0.0064, 1e-4, 10)
+    speed_noise: float = bounded(0.27, 0, 10)
     turning_noise: float = bounded(0.3, 0, 10)
-    initial_speed: float = bounded(0.3, 1e-3, 10)
-    vertical_share: float = bounded(0.5, 1e-2, 10)
+    initial_speed: float = bounded(0.6, 1e-3, 10)
+    vertical_share: float = bounded(0.38, 1e-2, 10)
     """Vertical motion as a share of horizontal."""
     tail: float = bounded(3.0, 0.1, 1000)
     """Degrees of freedom of the errors' Student distribution: the fewer, the more a jump is forgiven."""
-    gate: float = 3.0
+    gate: float = 4.0
     """The most cost that a match may have."""
     iou_weight: float = bounded(3.0, 0, 100)
     mask_weight: float = bounded(3.0, 0, 100)
     embedding_weight: float = bounded(3.0, 0, 100)
-    lost_cost: float = bounded(1.0, 0, 100)
-    exit_cost: float = bounded(1.0, 0, 100)
+    lost_cost: float = bounded(1.4, 0, 100)
+    exit_cost: float = bounded(2.8, 0, 100)
     young_cost: float = bounded(1.0, 0, 100)
-    camera_share: float = bounded(0.5, 0, 1)
-    lost_damping: float = bounded(0.97, 0, 1)
-    adaptation: float = bounded(0.02, 0, 1)
+    camera_share: float = bounded(0.43, 0, 1)
+    lost_damping: float = bounded(1.0, 0, 1)
+    adaptation: float = bounded(0.036, 0, 1)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from mots_cli.ccpnet.recipe import NetworkSettings, Recipe
 from mots_cli.errors import MotsError
 from mots_cli.formats.model_file import ModelInfo, find_model, read_model, write_model
 from mots_cli.masks import split_labels
-from mots_cli.segmenters.ccpnet import CcpnetSegmenter
 from mots_cli.segmenters.clustering import ClusterSettings, Maps, find_instances
+from mots_cli.segmenters.runtime import Runtime
 
 
 @pytest.mark.parametrize("encoder", ["mobilenetv4_conv_small", "resnet18"])
@@ -28,7 +28,7 @@ def test_the_stored_graph_equals_torch_at_another_size(tmp_path, encoder):
     model = read_model(tmp_path / "m")
     with torch.no_grad():
         expected = network_from(model, model.info.classes).eval()(images[:1])
-    for ours, theirs in zip(CcpnetSegmenter(model).maps(images[0].numpy()), expected[:4], strict=True):
+    for ours, theirs in zip(Runtime(model)(images[0].numpy()), expected[:4], strict=True):
         assert theirs.std() > 0.01
         assert np.allclose(ours, theirs[0], atol=2e-2, rtol=1e-3)
 

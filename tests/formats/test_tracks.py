@@ -74,7 +74,7 @@ def test_several_faults_are_reported_with_both_lines(tmp_path):
     with pytest.raises(MotsError) as raised:
         read_tracks(tmp_path / "a.txt")
     assert str(raised.value).replace(f"{tmp_path}/", "").splitlines() == [
-        "a.txt:2: the mask overlaps the one on line 1, in frame 0",
+        "a.txt:2: the mask overlaps the one on line 1, in frame 0; `mots convert --repair-overlaps` separates them",
         "a.txt:4: id 1 is in frame 1 twice; see also line 3",
     ]
 

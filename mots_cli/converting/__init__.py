@@ -1,0 +1,1 @@
+"""Tracks from one format to another."""

@@ -1,0 +1,52 @@
+"""Tracks drawn over a whole sequence, as a video, a GIF or a contact sheet."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+
+from mots_cli.drawing.overlay import Mark, Trails, draw_frame_number, draw_marks, draw_segments
+from mots_cli.drawing.sheets import contact_sheet
+from mots_cli.formats.frames import Frame, FrameSource
+from mots_cli.formats.layouts import IMAGE_SUFFIXES
+from mots_cli.formats.video import video_output
+from mots_cli.parallel import ordered_map
+from mots_cli.structures import IGNORE_CLASS, FrameSegments
+
+
+def film_tracks(
+    path: Path,
+    source: FrameSource,
+    tracked: Iterable[tuple[Frame, FrameSegments]],
+    marks: Mapping[int, list[Mark]] | None = None,
+    trail: int = 10,
+) -> Iterator[FrameSegments]:
+    """Passes each frame's tracks on once they are drawn."""
+
+    def draw(job: tuple[Frame, FrameSegments, Trails]) -> tuple[FrameSegments, np.ndarray]:
+        frame, (number, segments), trails = job
+        image = draw_segments(frame.read(*frame.size), segments, trails)
+        draw_marks(image, (marks or {}).get(number, []))
+        draw_frame_number(image, number)
+        return (number, segments), image
+
+    with _output(path, source) as append:
+        for tracks, image in ordered_map(draw, _with_trails(tracked, trail)):
+            append(image)
+            yield tracks
+
+
+def _with_trails(
+    tracked: Iterable[tuple[Frame, FrameSegments]], length: int
+) -> Iterator[tuple[Frame, FrameSegments, Trails]]:
+    recent: deque[dict[int, tuple[float, float]]] = deque(maxlen=length + 1)
+    for frame, tracks in tracked:
+        feet = {s.track_id: ((s.box[0] + s.box[2]) / 2, s.box[3]) for s in tracks[1] if s.class_id != IGNORE_CLASS}
+        recent.append(feet)
+        yield frame, tracks, {track_id: [seen[track_id] for seen in recent if track_id in seen] for track_id in feet}
+
+
+def _output(path: Path, source: FrameSource) -> AbstractContextManager[Callable[[np.ndarray], None]]:
+    return contact_sheet(path) if path.suffix.lower() in IMAGE_SUFFIXES else video_output(path, source.frame_rate())

@@ -1,0 +1,34 @@
+"""What the trackers and `mots label` need of a model."""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+from mots_cli.formats.frames import Frame
+from mots_cli.structures import IGNORE_CLASS, FrameSegments, Segment
+
+_DOUBTFUL_SCORE, _CERTAIN_SCORE = 0.2, 0.75
+
+
+class Segmenter(Protocol):
+    """`similarity_threshold` is t_sim, or None if there are no embeddings."""
+
+    classes: dict[int, str]
+    similarity_threshold: float | None
+
+    @property
+    def identity(self) -> str:
+        """Differs between any two models."""
+
+    def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
+        """Scored, disjoint masks for each frame, in order."""
+
+    def label(self, frame: Frame) -> list[Segment]:
+        """Masks to train on, with what the model is unsure of as ignore regions."""
+
+
+def ignoring_doubtful(segments: list[Segment]) -> list[Segment]:
+    return [
+        segment._replace(class_id=segment.class_id if segment.score >= _CERTAIN_SCORE else IGNORE_CLASS, embedding=None)
+        for segment in segments
+        if segment.score >= _DOUBTFUL_SCORE
+    ]
