@@ -1,12 +1,12 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support import mots
+from mots_cli.models import BOX_MODEL, MASK_MODEL
+from tests.support import ROOT, mots
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +35,15 @@ def real_videos(real_data):
 @pytest.fixture(scope="session")
 def trackeval():
     return pytest.importorskip("trackeval", reason="needs: pip install --no-deps trackeval")
+
+
+@pytest.fixture(scope="session")
+def pretrained_pair():
+    pytest.importorskip("transformers", reason="needs the pretrained extra")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        for name in (BOX_MODEL, MASK_MODEL):
+            hf_hub_download(name, "config.json")
+    except OSError as error:
+        pytest.skip(f"the models cannot be downloaded: {error}")

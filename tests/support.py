@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from mots_cli.formats.mots_text import format_tracks
 from mots_cli.masks import Mask
 from mots_cli.structures import Segment
 
+ROOT = Path(__file__).resolve().parent.parent
 SIZE = (60, 200)
 COMMAND = [sys.executable, "-m", "mots_cli"]
 

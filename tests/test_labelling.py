@@ -5,12 +5,15 @@ import pytest
 
 from mots_cli.errors import MotsError
 from mots_cli.formats.datasets import load_dataset, load_datasets
-from mots_cli.formats.images import read_image
-from mots_cli.labelling import label_boxes
+from mots_cli.formats.images import write_image
+from mots_cli.formats.tracks import read_tracks
+from mots_cli.formats.video import VideoFile
+from mots_cli.labelling import Labeller, boxed_pictures, label_pictures
 from mots_cli.masks import mask_ious
-from mots_cli.segmenters.box_masks import BoxMasker, assign_pixels
+from mots_cli.segmenters.box_masks import assign_pixels
+from mots_cli.shards import Shard
 from mots_cli.structures import Segment, masks_of
-from tests.support import block
+from tests.support import block, mots
 
 
 @pytest.fixture
@@ -47,27 +50,51 @@ def test_the_strongest_claim_wins_and_an_uncertain_box_is_ignored():
 def test_a_stopped_job_resumes_and_says_model_labelled(boxes, tmp_path):
     calls = []
 
-    def masker(image, boxed):
-        calls.append(image)
+    def label(picture):
+        calls.append(picture)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return [block(len(calls), size=image.shape[:2])]
+        return [block(len(calls), size=picture.frame.size)]
 
+    job = boxed_pictures(boxes), Labeller(label, boxes.classes, "a stand-in", "1"), tmp_path / "out", Shard()
     with pytest.raises(KeyboardInterrupt):
-        label_boxes(boxes, tmp_path / "out", masker, "stand-in")
+        list(label_pictures(*job))
     assert not (tmp_path / "out/instances.json").exists()
-    label_boxes(boxes, tmp_path / "out", masker, "stand-in")
+    list(label_pictures(*job))
     assert [s.frames[0].segments[0].box[0] for s in load_datasets([tmp_path / "out"])[0].sequences] == [1, 2, 4]
     assert "Model-labelled" in (tmp_path / "out/instances.json").read_text()
 
 
-def test_sam2_outlines_the_sample(demo, boxes):
-    pytest.importorskip("transformers", reason="needs the pretrained extra")
-    try:
-        masker = BoxMasker("facebook/sam2.1-hiera-tiny")
-    except MotsError as error:
-        pytest.skip(f"the model cannot be downloaded: {error}")
-    frame = boxes.sequences[0].frames[0]
-    found = masker(read_image(frame.path), frame.segments)
-    truth = load_dataset(demo).sequences[0].frames[0].segments
+def test_shards_make_one_dataset_once_all_are_done(demo, tmp_path):
+    command = "label", demo / "images", "--model", "ccpnet", "--every", 6, "-o", tmp_path, "--shard"
+    mots(*command, "0/2")
+    with pytest.raises(MotsError, match=r"instances-1-of-2\.json: this part of the dataset is not finished"):
+        load_dataset(tmp_path)
+    mots(*command, "1/2")
+    labelled = {sequence.name: sequence.frames[0].segments for sequence in load_datasets([tmp_path])[0].sequences}
+    assert sorted(labelled) == [f"street-0-{number:06}.jpg" for number in (0, 6, 12, 18)]
+    found, truth = labelled["street-0-000000.jpg"], load_dataset(demo).sequences[0].frames[0].segments
+    assert {segment.class_id for segment in found} == {1, 2, 10}
+    assert mask_ious(masks_of([s for s in found if s.class_id != 10]), masks_of(truth)).max(1).mean() > 0.6
+
+
+def test_sam2_outlines_given_boxes(demo, boxes, tmp_path, pretrained_pair):
+    mots("label", boxes.root, "--every", 3, "-o", tmp_path / "out")
+    found, truth = (load_dataset(root).sequences[0].frames[0].segments for root in (tmp_path / "out", demo))
     assert mask_ious(masks_of(truth), masks_of(found)).max(1).mean() > 0.7
+
+
+def test_the_pretrained_pair_finds_real_people(real_data, real_videos, tmp_path, pretrained_pair):
+    frame = next(iter(VideoFile(real_videos / "MOTS20-09.mp4")))
+    write_image(tmp_path / "1.png", frame.read(*frame.size))
+    mots("track", "--model", "detr-sam2", tmp_path, "-o", tmp_path / "t.txt")
+    found = read_tracks(tmp_path / "t.txt").segments_by_frame()[1]
+    truth = read_tracks(real_data / "mots20/train/MOTS20-09/gt/gt.txt").segments_by_frame()[1]
+    people = masks_of([segment for segment in truth if segment.class_id == 2])
+    assert (mask_ious(people, masks_of(found)).max(1) > 0.7).mean() > 0.6
+
+
+def test_a_model_that_cannot_be_loaded_gets_one_line(demo, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (line,) = mots("track", demo, "--model", "detr-sam2", "--box-model", "absent/model", expect=2).stderr.splitlines()
+    assert "absent/model" in line

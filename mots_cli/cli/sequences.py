@@ -8,7 +8,10 @@ from mots_cli.errors import MotsError
 
 
 def output_paths(option: str | None, source: Path, names: Collection[str], suffix: str) -> dict[str, Path | None]:
-    """Where each sequence's output goes: None for standard output, the file named, or a file in the folder named."""
+    """Where each sequence's output goes: None for standard output, the file named, or a file in the folder named.
+
+    With no suffix, each output is itself a folder.
+    """
     if option is None or option == "-":
         if len(names) > 1:
             listed = ", ".join(list(names)[:4]) + (", ..." if len(names) > 4 else "")
@@ -16,7 +19,8 @@ def output_paths(option: str | None, source: Path, names: Collection[str], suffi
         return dict.fromkeys(names)
     path = Path(option)
     holds_sequences = source.is_dir() and source.resolve().name not in names
-    if len(names) == 1 and not (path.is_dir() or option.endswith("/") or (holds_sequences and not path.suffix)):
+    is_folder = bool(suffix) and (path.is_dir() or option.endswith("/"))
+    if len(names) == 1 and not (is_folder or (holds_sequences and not path.suffix)):
         return dict.fromkeys(names, path)
     if path.is_file() or (suffix and path.suffix.lower() == suffix and not path.is_dir()):
         raise MotsError(f"{path}: a folder is needed here, to hold <sequence>{suffix} for each sequence")

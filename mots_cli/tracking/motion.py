@@ -13,6 +13,10 @@ from mots_cli.tracking.settings import MotionSettings, TrackerSettings
 _SCORE_MEMORY = 0.6
 _APPEARANCE_MEMORY = 0.95
 _MIN_SIZE = 4.0
+_INITIAL_GROWTH_SHARE = 0.15
+_BRISK_SPEED = 0.18
+"""In object sizes a frame. A scene this fast gets the noises as they are set."""
+_LIVELINESS_RANGE = 0.05, 4.0
 _MIN_MATCHES_FOR_CAMERA = 2
 
 
@@ -22,11 +26,11 @@ class Noise:
     def __init__(self, settings: MotionSettings) -> None:
         across, down, drift, growth = 1, settings.vertical_share, settings.drift_noise, settings.growth_noise
         self.measurement = np.square(
-            [settings.centre_noise, settings.centre_noise * settings.vn] + [settings.width_noise, settings.height_noise]
+            [settings.centre_noise, settings.centre_noise, settings.width_noise, settings.height_noise]
         )
         motion = np.outer([across, down], [drift, settings.acceleration_noise])
         self.process = np.square([*motion, [drift, growth], [drift, growth]])
-        speeds = settings.initial_speed * np.array([across, down / 2, 0.15, 0.15])
+        speeds = settings.initial_speed * np.array([across, down / 2, _INITIAL_GROWTH_SHARE, _INITIAL_GROWTH_SHARE])
         self.initial = np.column_stack([self.measurement, speeds**2])
         self._settings = settings
 
@@ -82,7 +86,6 @@ class MotionTracker:
         mean, lost = self._tracks.filters.mean, self._tracks.rows["missed"] > 0
         # An object seems to shrink as it is covered, and must not go on shrinking while unseen.
         mean[lost, 2:, 1] = 0
-        mean[lost, :2, 1] *= self._motion.lost_damping
         units = squared_sizes(mean[..., 0]) * self._liveliness
         self._tracks.filters.predict(self._noise.process_variances(units, mean[..., 1]))
 
@@ -143,7 +146,7 @@ class MotionTracker:
             filters.mean[unseen, :2, 0] += self._motion.camera_share * np.median(errors[steady, :2], 0)
         if steady.any() and self._motion.adaptation:
             speeds = np.abs(filters.mean[matched[steady], 0, 1]) / np.sqrt(units[steady, 0])
-            target = np.clip((speeds.mean() / self._motion.brisk), 0.05, 4)
+            target = np.clip((speeds.mean() / _BRISK_SPEED), *_LIVELINESS_RANGE)
             self._liveliness += self._motion.adaptation * (target - self._liveliness)
         # A wild measurement, as of a half-covered object, counts for less.
         variances = units * self._noise.measurement

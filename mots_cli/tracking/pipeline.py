@@ -67,11 +67,12 @@ def track_segments(
     seed: int = 0,
 ) -> Iterator[FrameSegments]:
     """Online, each frame comes out before the next is read. Offline, nothing does until the last."""
-    if offline:
-        from mots_cli.tracking.offline import first_pass_settings, refine  # filterpy is slow to import.
 
-        first_pass = first_pass_settings(settings)
-        linked = refine(link(frames, create_tracker(first_pass, similarity_threshold), first_pass), settings)
-    else:
-        linked = link(frames, create_tracker(settings, similarity_threshold), settings)
-    return remove_overlaps(linked, settings.merge, seed)
+    def online(frames: Iterable[FrameSegments], settings: TrackerSettings) -> Iterator[FrameSegments]:
+        return link(frames, create_tracker(settings, similarity_threshold), settings)
+
+    if not offline:
+        return remove_overlaps(online(frames, settings), settings.merge, seed)
+    from mots_cli.tracking.offline import track_offline  # filterpy is slow to import.
+
+    return remove_overlaps(track_offline(frames, settings, online), settings.merge, seed)

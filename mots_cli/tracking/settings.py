@@ -14,39 +14,45 @@ CONFIG_FORMAT = 1
 
 @dataclass(frozen=True)
 class MotionSettings:
-    """Noises are standard deviations a frame, in object sizes. Weights are in units of log-likelihood."""
+    """Noises are standard deviations a frame, in object sizes. Costs and weights are in units of log-likelihood."""
 
-    start_score: float = 0.7
+    start_score: float = 0.8
     """Weaker detections only continue tracks."""
-    show_score: float = 0.8
+    show_score: float = 0.73
     """A track is written while the running mean of its scores is at least this."""
-    centre_noise: float = bounded(0.05, 1e-3, 10)
-    width_noise: float = bounded(0.11, 1e-3, 10)
-    height_noise: float = bounded(0.08, 1e-3, 10)
-    outlier_discount: float = bounded(0.3, 0, 100)
-    vn: float = 0.8
-    brisk: float = 0.08
-    drift_noise: float = bounded(0.03, 1e-4, 10)
-    acceleration_noise: float = bounded(0.0135, 1e-4, 10)
-    growth_noise: float = bounded(0.0064, 1e-4, 10)
-    speed_noise: float = bounded(0.27, 0, 10)
-    turning_noise: float = bounded(0.3, 0, 10)
-    initial_speed: float = bounded(0.6, 1e-3, 10)
-    vertical_share: float = bounded(0.38, 1e-2, 10)
+    centre_noise: float = bounded(0.036, 1e-3, 10)
+    width_noise: float = bounded(0.5, 1e-3, 10)
+    """Large, since legs, turns and passers-by all change an object's width."""
+    height_noise: float = bounded(0.064, 1e-3, 10)
+    drift_noise: float = bounded(0.022, 1e-4, 10)
+    acceleration_noise: float = bounded(0.003, 1e-4, 10)
+    growth_noise: float = bounded(0.0035, 1e-4, 10)
+    speed_noise: float = bounded(0.42, 0, 10)
+    """Change of speed, as a share of the speed."""
+    turning_noise: float = bounded(0.28, 0, 10)
+    """Change of width, as a share of the speed across."""
+    initial_speed: float = bounded(0.85, 1e-3, 10)
+    vertical_share: float = bounded(0.75, 1e-2, 10)
     """Vertical motion as a share of horizontal."""
-    tail: float = bounded(3.0, 0.1, 1000)
+    tail: float = bounded(4.5, 0.1, 1000)
     """Degrees of freedom of the errors' Student distribution: the fewer, the more a jump is forgiven."""
-    gate: float = 4.0
+    outlier_discount: float = bounded(0.2, 0, 100)
+    """How much less a surprising measurement moves its filter."""
+    gate: float = 7.3
     """The most cost that a match may have."""
-    iou_weight: float = bounded(3.0, 0, 100)
-    mask_weight: float = bounded(3.0, 0, 100)
-    embedding_weight: float = bounded(3.0, 0, 100)
-    lost_cost: float = bounded(1.4, 0, 100)
-    exit_cost: float = bounded(2.8, 0, 100)
-    young_cost: float = bounded(1.0, 0, 100)
-    camera_share: float = bounded(0.43, 0, 1)
-    lost_damping: float = bounded(1.0, 0, 1)
-    adaptation: float = bounded(0.036, 0, 1)
+    iou_weight: float = bounded(14.0, 0, 100)
+    mask_weight: float = bounded(15.0, 0, 100)
+    embedding_weight: float = bounded(6.0, 0, 100)
+    lost_cost: float = bounded(3.15, 0, 100)
+    """Times the logarithm of the frames that a track has been unseen."""
+    young_cost: float = bounded(0.5, 0, 100)
+    """Likewise, divided by the track's hits."""
+    exit_cost: float = bounded(1.3, 0, 100)
+    """For each unseen frame of a track that has drifted out of the picture."""
+    camera_share: float = bounded(0.25, 0, 1)
+    """How far unseen tracks follow the motion that the seen ones share."""
+    adaptation: float = bounded(0.07, 0, 1)
+    """How fast the noises follow the scene's pace, which stands in for its frame rate."""
 
 
 @dataclass(frozen=True)
