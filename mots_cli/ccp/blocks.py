@@ -38,12 +38,13 @@ def sample_blocks(
     frame_size: tuple[float, float],
     settings: CcpSettings,
     rng: np.random.Generator,
+    count: int,
 ) -> list[Block]:
-    """Up to `max_blocks` blocks for a clip of frames of (height, width), in pasting order: the largest first."""
+    """Up to `count` blocks for a clip of frames of (height, width), in pasting order: the largest first."""
     height, width = frame_size
     boundaries = list(rng.permutation(["left", "right"])) if settings.boundary_shift else []
     blocks = []
-    for _ in range(rng.integers(settings.max_blocks + 1)):
+    for _ in range(count):
         track = database.sample_track(rng)
         if not track or not (crops := database.crops(track, sample_positions(track.length, frame_count, rng))):
             continue

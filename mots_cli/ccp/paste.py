@@ -16,8 +16,9 @@ def copy_paste(
 ) -> Clip:
     """A new clip with random blocks pasted on. `clip` and the database are left as they were."""
     left, top, right, bottom = _canvas(clip)
-    frame_size = (bottom - top, right - left)
-    return paste_blocks(clip, sample_blocks(database, len(clip.images), frame_size, settings or CcpSettings(), rng))
+    frame_size, settings = (bottom - top, right - left), settings or CcpSettings()
+    count = int(rng.integers(settings.max_blocks + 1))
+    return paste_blocks(clip, sample_blocks(database, len(clip.images), frame_size, settings, rng, count))
 
 
 def paste_blocks(clip: Clip, blocks: list[Block]) -> Clip:

@@ -93,7 +93,7 @@ class CCPNet(nn.Module):
 
     def forward(self, images: Tensor) -> Prediction:
         """`images` is (batch, height, width, 3) RGB uint8, with sides that are multiples of 32."""
-        features = self.encoder((images.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
+        features = self.encoder(self._normalised(images))
         fine, middle, coarse = self.pyramid([features[index] for index in self._feature_indices])
         # Offsets across a large object are a smooth ramp, which interpolation gives more easily than convolutions.
         ramp = functional.interpolate(self.coarse_clustering(coarse).float(), scale_factor=4.0, mode="bilinear")
@@ -105,6 +105,11 @@ class CCPNet(nn.Module):
             embedding=self.embedding(torch.cat([middle, self._position_code(middle)], 1)).float(),
             reconstruction=self.reconstruction(fine).float() if self.training else None,
         )
+
+    def _normalised(self, images: Tensor) -> Tensor:
+        """Whole rows at once, since ONNX Runtime is ten times slower at broadcasting over three channels."""
+        mean, deviation = (values.flatten().repeat(images.shape[2]) for values in (self.mean, self.deviation))
+        return ((images.flatten(2).float() - mean) / deviation).view(images.shape).permute(0, 3, 1, 2)
 
     def _position_code(self, features: Tensor) -> Tensor:
         batch, _, height, width = features.shape

@@ -21,10 +21,18 @@ from mots_cli.ccpnet.network import CCPNet
 from mots_cli.ccpnet.recipe import Recipe
 from mots_cli.ccpnet.self_training import pseudo_label
 from mots_cli.ccpnet.trainer import Trainer
-from mots_cli.ccpnet.validation import validate
+from mots_cli.ccpnet.validation import mean_score, validate, with_fast_graph
 from mots_cli.drawing.plots import plot_losses
 from mots_cli.errors import MotsError
-from mots_cli.formats.model_file import MODEL_FILE, ModelFile, ModelInfo, read_tensors, write_model, write_tensors
+from mots_cli.formats.model_file import (
+    MODEL_FILE,
+    ModelFile,
+    ModelInfo,
+    read_model,
+    read_tensors,
+    write_model,
+    write_tensors,
+)
 from mots_cli.parallel import usable_cores
 from mots_cli.shards import Shard
 
@@ -115,6 +123,8 @@ class Run:
                 break
         if distributed.is_initialized():
             distributed.destroy_process_group()
+        if self.rank == 0 and not (best := read_model(self._folder / MODEL_FILE)).fast_graph:
+            write_model(self._folder / MODEL_FILE, with_fast_graph(best, self._data.validation))
 
     def _all_batches(self, workers: int | None) -> Iterator[Batch | MotsError]:
         """With unlabelled frames, each process relabels its own share of them before every epoch but the first."""
@@ -166,8 +176,8 @@ class Run:
     def _keep_if_best(self) -> dict[str, float]:
         model = to_model_file(self._trainer.average, replace(self._info, step=self.history.step))
         info = validate(model, self._data.validation)
-        earlier = [_mean(scores) for _, scores in self.history.validations]
-        if not info.validation or _mean(info.validation) >= max(earlier, default=-math.inf):
+        earlier = [mean_score(scores) for _, scores in self.history.validations]
+        if not info.validation or mean_score(info.validation) >= max(earlier, default=-math.inf):
             write_model(self._folder / MODEL_FILE, replace(model, info=info))
         self.history.validations.append((self.history.step, info.validation))
         plot_losses(self._folder / _PLOT_FILE, self.history.losses, self.history.validations)
@@ -197,7 +207,3 @@ class Run:
         if self.rank == 0:
             description = {"identity": self._identity(), "history": vars(self.history)}
             write_tensors(self._folder / _STATE_FILE, self._trainer.state(), description)
-
-
-def _mean(scores: dict[str, float]) -> float:
-    return sum(scores.values()) / len(scores) if scores else -math.inf

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mots_cli.ccpnet.quantize import quantized_graph
 from mots_cli.formats.datasets import Dataset, Sequence
 from mots_cli.formats.frames import image_frame
 from mots_cli.formats.mask_table import MaskTable
@@ -16,7 +17,7 @@ from mots_cli.scoring.clear import match_clear
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import Tally, combine
 from mots_cli.scoring.protocol import compare
-from mots_cli.segmenters.ccpnet import CcpnetSegmenter, to_segment
+from mots_cli.segmenters.ccpnet import CcpnetSegmenter, network_input, to_segment
 from mots_cli.segmenters.clustering import Instance
 from mots_cli.structures import IGNORE_CLASS, Segment
 from mots_cli.tracking.pipeline import track_segments
@@ -24,6 +25,7 @@ from mots_cli.tracking.settings import TrackerSettings
 
 _FRAMES_A_DATASET = 300
 _MIN_FRAMES_A_VIDEO = 30
+_CALIBRATION_FRAMES = 48
 _MIN_EXAMPLES = 20
 _SAME_OBJECT_PERCENTILE = 99
 _RIDGE = 1.0
@@ -39,6 +41,22 @@ class Outcome(NamedTuple):
 def validate(model: ModelFile, datasets: list[Dataset]) -> ModelInfo:
     """The model's info with calibrated confidences and t_sim, and with each class's sMOTSA."""
     return calibrate(model.info, find_outcomes(model, datasets))
+
+
+def with_fast_graph(model: ModelFile, datasets: list[Dataset]) -> ModelFile:
+    """The model with an 8-bit graph, and calibrated for it, unless that costs more than a point of sMOTSA."""
+    frames = [image_frame(f.number, f.path, s.size) for d in datasets for s in _bounded(d) for f in s.frames]
+    if not frames or not model.info.validation:
+        return model
+    chosen = np.random.default_rng(0).permutation(len(frames))[:_CALIBRATION_FRAMES]
+    images = (network_input(frames[index], model.info) for index in chosen)
+    fast = replace(model, fast_graph=quantized_graph(model, images))
+    info = validate(fast, datasets)
+    return replace(fast, info=info) if mean_score(info.validation) >= mean_score(model.info.validation) - 1 else model
+
+
+def mean_score(scores: dict[str, float]) -> float:
+    return sum(scores.values()) / len(scores) if scores else -np.inf
 
 
 def find_outcomes(model: ModelFile, datasets: list[Dataset]) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """A trained model in one safetensors file: its weights, its ONNX graph, and all that is needed to use it."""
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from mots_cli.formats.files import whole_file
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
 BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
-_GRAPH = "onnx_graph"
+_GRAPH, _FAST_GRAPH = "onnx_graph", "onnx_int8_zlib"
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,15 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class ModelFile:
-    """`graph` holds no weights: it refers to those in `weights` by name, so they are stored once."""
+    """`graph` holds no weights: it refers to those in `weights` by name, so they are stored once.
+
+    `fast_graph` is a standalone 8-bit copy, or empty.
+    """
 
     info: ModelInfo
     weights: dict[str, np.ndarray]
     graph: bytes
+    fast_graph: bytes = b""
 
 
 def find_model(name: str) -> Path:
@@ -57,14 +62,17 @@ def read_model(path: Path) -> ModelFile:
     weights, description = read_tensors(path)
     try:
         graph = weights.pop(_GRAPH).tobytes()
+        fast_graph = zlib.decompress(weights.pop(_FAST_GRAPH).data) if _FAST_GRAPH in weights else b""
         description["classes"] = {int(class_id): name for class_id, name in description["classes"].items()}
-        return ModelFile(ModelInfo(**description), weights, graph)
-    except (KeyError, TypeError):
+        return ModelFile(ModelInfo(**description), weights, graph, fast_graph)
+    except (KeyError, TypeError, zlib.error):
         raise MotsError(f"{path}: not a mots model; a run's model is its {MODEL_FILE}") from None
 
 
 def write_model(path: Path, model: ModelFile) -> None:
-    write_tensors(path, {**model.weights, _GRAPH: np.frombuffer(model.graph, np.uint8)}, asdict(model.info))
+    graphs = {_GRAPH: model.graph} | ({_FAST_GRAPH: zlib.compress(model.fast_graph, 9)} if model.fast_graph else {})
+    stored = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+    write_tensors(path, model.weights | stored, asdict(model.info))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

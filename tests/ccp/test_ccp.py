@@ -48,7 +48,7 @@ def database(dataset):
 
 
 def many_blocks(database, settings=PLAIN, size=SIZE):
-    plans = [sample_blocks(database, 3, size, settings, np.random.default_rng(seed)) for seed in range(30)]
+    plans = [sample_blocks(database, 3, size, settings, np.random.default_rng(seed), 8) for seed in range(30)]
     assert sum(map(len, plans)) > 100
     return plans
 

@@ -1,17 +1,24 @@
+import json
 from dataclasses import asdict, replace
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
 from mots_cli.ccpnet.export import network_from, to_model_file
+from mots_cli.ccpnet.inference import BatchedSegmenter
 from mots_cli.ccpnet.network import CCPNet
 from mots_cli.ccpnet.recipe import NetworkSettings, Recipe
 from mots_cli.errors import MotsError
+from mots_cli.formats.frames import ImageFolder
 from mots_cli.formats.model_file import ModelInfo, find_model, read_model, write_model
-from mots_cli.masks import split_labels
+from mots_cli.masks import mask_ious, split_labels
+from mots_cli.segmenters.ccpnet import CcpnetSegmenter
 from mots_cli.segmenters.clustering import ClusterSettings, Maps, find_instances
 from mots_cli.segmenters.runtime import Runtime
+from mots_cli.structures import masks_of
+from tests.support import mots
 
 
 @pytest.mark.parametrize("encoder", ["mobilenetv4_conv_small", "resnet18"])
@@ -31,6 +38,30 @@ def test_the_stored_graph_equals_torch_at_another_size(tmp_path, encoder):
     for ours, theirs in zip(Runtime(model)(images[0].numpy()), expected[:4], strict=True):
         assert theirs.std() > 0.01
         assert np.allclose(ours, theirs[0], atol=2e-2, rtol=1e-3)
+
+
+def test_the_exported_onnx_equals_torch_for_any_batch_and_size(tmp_path):
+    mots("export", "-o", tmp_path / "m.onnx")
+    model, session = read_model(find_model("ccpnet")), onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    assert json.loads(session.get_modelmeta().custom_metadata_map["mots"])["classes"] == {"1": "car", "2": "pedestrian"}
+    for shape in ((1, 64, 160, 3), (2, 128, 96, 3)):
+        images = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+        with torch.no_grad():
+            expected = network_from(model, model.info.classes).eval()(torch.from_numpy(images))
+        for ours, theirs in zip(session.run(None, {"images": images}), expected[:4], strict=True):
+            assert np.allclose(ours, theirs, atol=1e-2, rtol=1e-3)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_batches_on_torch_find_what_the_runtime_finds_in_8_and_in_32_bits(demo, device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    model, frames = read_model(find_model("ccpnet")), ImageFolder(demo / "images/street-0")
+    batched = list(BatchedSegmenter(model, torch.device(device)).segment(frames))
+    for runtime_model, least in ((replace(model, fast_graph=b""), 0.97), (model, 0.9)):
+        pairs = zip(batched, CcpnetSegmenter(runtime_model).segment(frames), strict=True)
+        ious = [mask_ious(masks_of([s for s in a if s.score > 0.8]), masks_of(b)).max(1) for (_, a), (_, b) in pairs]
+        assert np.concatenate(ious).mean() > least
 
 
 def test_fine_tuning_keeps_the_outputs_of_known_classes():

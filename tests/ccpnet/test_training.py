@@ -7,13 +7,17 @@ import numpy as np
 import pytest
 import torch
 
+from mots_cli.ccp.templates import sample_template
+from mots_cli.ccpnet import batches
+from mots_cli.ccpnet import run as run_module
 from mots_cli.ccpnet.data import load_training_data
 from mots_cli.ccpnet.recipe import Recipe
 from mots_cli.ccpnet.run import Run
+from mots_cli.ccpnet.self_training import find_unlabelled, pseudo_label
 from mots_cli.errors import MotsError
-from mots_cli.formats.model_file import read_model, read_tensors
+from mots_cli.formats.model_file import find_model, read_model, read_tensors
 from mots_cli.settings import override
-from tests.support import mots
+from tests.support import ROOT, mots
 
 TINY = {
     "network": {"pretrained": False},
@@ -80,11 +84,28 @@ def test_fine_tuning_learns_a_new_class_that_track_then_finds(demo, tmp_path):
     mots("evaluate", data, "-", "--fail-under", "wagon:Recall=50", stdin=tracks)
 
 
-def test_two_processes_train_one_model(demo, tmp_path):
+def test_self_training_relabels_each_epoch_and_trains_on_those_frames(demo, tmp_path, monkeypatch):
+    labelled, drawn = [], []
+    monkeypatch.setattr(run_module, "pseudo_label", lambda *job: labelled.append(pseudo_label(*job)) or labelled[-1])
+    monkeypatch.setattr(batches, "sample_template", lambda *job: drawn.append(job[:2]) or sample_template(*job))
+    recipe = override(Recipe(), {**TINY, "self_training": {"share": 1.0, "epoch_steps": 2}}, "test")
+    data = replace(load_training_data([demo], [], recipe.data), unlabelled=find_unlabelled([demo], ())[:2])
+    list(Run(tmp_path, recipe, data, torch.device("cpu"), initial=read_model(find_model("ccpnet"))).train(0))
+    assert [dataset for dataset, _ in drawn[::4]] == [data.training[0], *labelled] and len(labelled) == 2
+    assert [settings.max_blocks for _, settings in drawn[::4]] == [6, 9, 9]
+    assert {segment.class_id for segment in labelled[0].sequences[0].frames[0].segments} == {1, 2, 10}
+
+
+def test_two_processes_see_different_samples_keep_equal_weights_and_resume(demo, tmp_path):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2", "-m"]
     (tmp_path / "r.toml").write_text("[data]\ncrop = [64, 64]\nstills_per_batch = 0\n")
-    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2", "-m", "mots_cli"]
-    options = ["-o", tmp_path / "run", "--no-pretrained", "--recipe", tmp_path / "r.toml", "--steps", "3"]
-    done = subprocess.run([*launch, "train", demo, *options, "--device", "cpu"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Done after 3 steps") == 1
-    assert read_model(tmp_path / "run/model.safetensors").info.step == 3
+    options = ["-o", tmp_path / "run", "--no-pretrained", "--recipe", tmp_path / "r.toml", "--device", "cpu"]
+    for steps in ("2", "4"):
+        command = [*launch, "tests.ccpnet.watched_training", "train", demo, *options, "--steps", steps]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+        assert done.returncode == 0, done.stderr
+        assert done.stderr.count(f"Done after {steps} steps") == 1
+    assert done.stderr.count("Resuming") == 1
+    first, second = sorted(line.split() for line in done.stdout.splitlines() if line.startswith("3 "))
+    assert first[1] != second[1] and first[2] == second[2]
+    assert [line[0] for line in sorted(done.stdout.splitlines())] == list("2233")

@@ -51,10 +51,35 @@ def test_a_bad_sequence_costs_no_other_and_nothing_found_is_an_empty_file(demo, 
     assert "give a folder for them with -o" in mots("track", tmp_path / "in", expect=2).stderr
     done = mots("track", tmp_path / "in", "-o", tmp_path / "out", "-q", expect=2)
     assert done.stderr.startswith(f"error: {tmp_path}/in/bad/000020.jpg: not a readable image")
-    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {
+    assert {path.name: path.read_text() for path in tmp_path.glob("out/[!.]*")} == {
         "blank.txt": "",
         "good.txt": tracks,
     }
+
+
+def test_shards_split_the_sequences_and_a_rerun_skips_only_what_is_unchanged(demo, tmp_path):
+    for name in "abc":
+        (tmp_path / "in" / name).mkdir(parents=True)
+        shutil.copy(demo / "images/street-0/000000.jpg", tmp_path / "in" / name)
+
+    def tracked(*options):
+        lines = mots("track", tmp_path / "in", "-o", tmp_path / "out", *options).stderr.splitlines()
+        return "".join(line[0] for line in lines if "already finished" not in line)
+
+    assert [tracked("--shard", "0/2"), tracked(), tracked()] == ["ac", "b", ""]
+    (tmp_path / "out/a.txt").write_text("edited")
+    shutil.copy(demo / "images/street-0/000001.jpg", tmp_path / "in/c")
+    assert [tracked(), tracked("--tracker", "sort")] == ["ac", "abc"]
+    assert "counting from 0" in mots("track", demo, "--shard", "2/2", expect=2).stderr
+
+
+def test_torchrun_ranks_take_their_own_shard(demo, tmp_path, monkeypatch):
+    for name, value in {"TORCHELASTIC_RUN_ID": "test", "RANK": "1", "WORLD_SIZE": "2"}.items():
+        monkeypatch.setenv(name, value)
+    for name in "ab":
+        shutil.copytree(demo / "images/street-0", tmp_path / "in" / name)
+    mots("track", tmp_path / "in", "-o", tmp_path / "out")
+    assert [path.name for path in tmp_path.glob("out/*.txt")] == ["b.txt"]
 
 
 def test_masks_are_at_the_size_of_large_odd_frames(demo, tmp_path):

@@ -1,6 +1,6 @@
 """Track scored MOTChallenge boxes with a roboflow/trackers tracker at its defaults. Runs in the peers' environment.
 
-Usage: peer_boxes.py {SORT,ByteTrack,CBIoU} SEQUENCES OUT_DIR
+Usage: trackers_boxes.py {SORT,ByteTrack,CBIoU} SEQUENCES OUT_DIR
 """
 
 import configparser

@@ -1,0 +1,155 @@
+"""Each group yields rows of the table."""
+
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from mots_cli import api
+from mots_cli.ccp.blocks import sample_blocks
+from mots_cli.ccp.paste import paste_blocks
+from mots_cli.formats.detections import DetectionReader
+from mots_cli.formats.images import read_image
+from mots_cli.parallel import ordered_map
+from tests.benchmarks.inputs import SHARED
+from tests.benchmarks.measure import MOTS, Measure, call, in_turns, once, row
+
+VIDEO_1080P, VIDEO_FRAMES = SHARED / "data/video/MOTS20-09.mp4", 525
+
+
+def track(inputs):
+    out = inputs.folder("out") / "tracks.txt"
+    for count in (150, 1500):
+        command = [MOTS, "track", inputs.kitti_frames(count), "-o", out]
+        ours, yolo = in_turns(command, inputs.peer("yolo_frame_rate.py"), runs=3 if count > 1000 else 1)
+        theirs = Measure(count / float(yolo.output.split()[-1]))
+        yield row(f"`track`, {count:,} KITTI frames", ours, "YOLO26n-seg, forward pass only", theirs, count)
+    images = [read_image(path) for path in sorted(inputs.kitti_frames(150).iterdir())] * 3
+    yield row("`api.track`, 450 KITTI arrays", call(lambda: list(api.track(images)), 1), frames=len(images))
+    yield row("`track`, 1080p video", once([MOTS, "track", VIDEO_1080P, "-o", out]), frames=VIDEO_FRAMES)
+    drawn = once([MOTS, "track", VIDEO_1080P, "-o", out, "--video-out", out.with_suffix(".mp4")])
+    yield row("`track --video-out`, 1080p video", drawn, frames=VIDEO_FRAMES)
+    rendered = once([MOTS, "render", VIDEO_1080P, out, "-o", out.with_suffix(".mp4")])
+    yield row("`render`, 1080p video", rendered, frames=VIDEO_FRAMES)
+    yield row("`track`, first row of output", Measure(float(np.median([_first_row_seconds() for _ in range(3)]))))
+
+
+def _first_row_seconds():
+    started = time.perf_counter()
+    with subprocess.Popen([MOTS, "track", VIDEO_1080P], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        return time.perf_counter() - started
+
+
+def long_video(inputs):
+    for count in (1000, 10_000):
+        command = [MOTS, "track", inputs.kitti_frames(count), "-o", inputs.folder("out") / "tracks.txt"]
+        yield row(f"`track`, {count:,} KITTI frames", once(command), frames=count)
+
+
+def evaluate(inputs):
+    kitti = inputs.data / "kitti-mots/instances_txt", inputs.data / "results/kitti-trackrcnn"
+    peers = inputs.peer("trackeval_scores.py", *kitti), inputs.peer("motrics_scores.py", *kitti)
+    ours, trackeval, motrics = in_turns([MOTS, "evaluate", *kitti], *peers, runs=9)
+    yield row("`evaluate`, KITTI validation set", ours, "TrackEval", trackeval)
+    yield row("`evaluate`, KITTI validation set", ours, "motrics", motrics)
+    yield row("`api.evaluate`, KITTI validation set", call(lambda: api.evaluate(*kitti)))
+    truth, results = inputs.mots20(20)
+    ours, motrics = in_turns(
+        [MOTS, "evaluate", truth, results[0]], inputs.peer("motrics_scores.py", truth, results[0]), runs=9
+    )
+    yield row("`evaluate`, 4 MOTS20 sequences", ours, "motrics", motrics)
+    ours, motrics = in_turns(
+        [MOTS, "evaluate", truth, *results], inputs.peer("motrics_many.py", truth, *results), runs=3
+    )
+    yield row("`evaluate`, 20 results of those", ours, "motrics, truth read once", motrics)
+    for times in (3, 30):
+        pair = [inputs.repeated(folder / "MOTS20-09.txt", folder.name, times) for folder in (truth, results[0])]
+        yield row(f"`evaluate`, MOTS20-09 {times} times over", *in_turns([MOTS, "evaluate", *pair], runs=3))
+
+
+def sort_track(inputs):
+    kitti, out = inputs.data / "results/kitti-trackrcnn", inputs.folder("out/sorted")
+    command, peer = [MOTS, "sort-track", kitti, "-o", out], inputs.peer("trackers_tracks.py", "SORT", 10, kitti, out)
+    ours, offline, theirs = in_turns(command, [*command, "--offline"], peer)
+    yield row("`sort-track`, KITTI validation set", ours, "trackers' SORT", theirs)
+    yield row("`sort-track --offline`, the same", offline)
+    for objects in (20, 200):
+        path = inputs.crowd(objects)
+        frames = [segments for _, segments in DetectionReader(path)]
+        ours = call(lambda frames=frames: list(api.sort_track(frames)), 3)
+        theirs = Measure(float(once(inputs.peer("trackers_updates.py", path)).output))
+        yield row(f"`api.sort_track`, {objects} boxes a frame", ours, "trackers' SORT `update`", theirs, len(frames))
+    for times in (3, 30):
+        path = inputs.repeated(inputs.data / "results/mots20-trackrcnn/MOTS20-09.txt", "detections", times)
+        yield row(f"`sort-track`, MOTS20-09 {times} times over", once([MOTS, "sort-track", path, "-o", out]))
+
+
+def training_data(inputs):
+    for dataset, frames in (("mots20", "train/*/img1/*"), ("kitti-mots", "training/image_02/*/*")):
+        root, database = inputs.data / dataset, inputs.folder("out") / "instances.db"
+        decoding = call(lambda r=root, f=frames: [None for _ in ordered_map(read_image, r.glob(f))], 1)
+        ours = once([MOTS, "build-db", root, "-o", database])
+        yield row(f"`build-db`, {dataset}", ours, "decoding its frames on both cores", decoding)
+    instances, rng = api.InstanceDatabase(database), np.random.default_rng(0)
+    clip = api.Clip(np.zeros((3, 375, 1242, 3), np.uint8), np.zeros((3, 375, 1242), np.int16))
+
+    def paste_15():
+        paste_blocks(clip, sample_blocks(instances, 3, (375, 1242), api.CcpSettings(), rng, 15))
+
+    yield row("CCP, 15 blocks on 3 KITTI frames", call(paste_15, 200))
+    preview = [MOTS, "augment-preview", root, "--db", database, "-o", database.with_suffix(".png")]
+    yield row("`augment-preview`, 50 KITTI clips", once(preview))
+    shutil.rmtree(run := inputs.scratch / "run", ignore_errors=True)
+    training = [
+        MOTS,
+        "train",
+        root,
+        "--exclude",
+        "0000",
+        "--db",
+        database,
+        "--init",
+        "ccpnet",
+        "--steps",
+        50,
+        "-o",
+        run,
+    ]
+    yield row("`train`, 50 steps and validation", once(training))
+
+
+def others(inputs):
+    ours, python = in_turns([MOTS, "--help"], [sys.executable, "-c", "import typer"], runs=9)
+    yield row("`--help`", ours, "importing typer", python)
+    out, results = inputs.folder("out"), inputs.data / "results/kitti-trackrcnn"
+    shutil.rmtree(out / "labelled", ignore_errors=True)
+    for job, arguments in {
+        "`sample`": ["sample", out / "demo"],
+        "`convert`, KITTI validation set to JSON": ["convert", results, "--to", "json", "-o", out / "json"],
+        "`export`": ["export", "-o", out / "model.onnx"],
+        "`label --model ccpnet`, 150 KITTI frames": [
+            "label",
+            inputs.kitti_frames(150),
+            "--model",
+            "ccpnet",
+            "-o",
+            out / "labelled",
+        ],
+        "`tune`, 10 trials on the KITTI validation set": [
+            "tune",
+            results,
+            inputs.data / "kitti-mots",
+            "--trials",
+            10,
+            "-o",
+            out / "a.toml",
+        ],
+    }.items():
+        yield row(job, once([MOTS, *arguments]))
+
+
+GROUPS = {group.__name__: group for group in (track, long_video, evaluate, sort_track, training_data, others)}
