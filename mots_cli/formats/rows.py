@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from mots_cli.structures import MAX_FRAME
@@ -16,7 +17,7 @@ def split_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     headings: list[tuple[int, list[str]]] | None = []
     for number, line in enumerate(lines, 1):
         fields = line.replace(",", " ").replace('"', " ").split()
-        if fields and ";" in "".join(fields[:2]):
+        if fields and (";" in fields[0] or fields[1:2] == [";"]):
             fields = _split_at_semicolons(line)
         if not fields or fields[0][0] == "#":
             continue
@@ -54,7 +55,7 @@ def whole_number(text: str, name: str) -> int:
         if not real.is_integer() or abs(real) > 2**53:
             raise ValueError(f"{name} must be a whole number, not {text[:30]!r}") from None
         value = int(real)
-    if abs(value) > _MAX_WHOLE:
+    if not -_MAX_WHOLE <= value <= _MAX_WHOLE:
         raise ValueError(f"{name} {text[:30]} does not fit in 64 bits")
     return value
 
@@ -69,6 +70,7 @@ def real_number(text: str, name: str) -> float:
     return value
 
 
+@lru_cache(maxsize=64)
 def frame_number(text: str) -> int:
     frame = whole_number(text, "frame")
     if not 0 <= frame <= MAX_FRAME:
