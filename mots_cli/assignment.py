@@ -6,13 +6,14 @@ import numpy as np
 
 def best_assignment(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns paired in a matrix. Entries that are not above zero are never paired."""
-    rows, columns = np.nonzero(weights > 0)
+    rows, columns = (weights > 0).nonzero()
     if len(set(rows.tolist())) == len(rows) == len(set(columns.tolist())):
         return rows, columns
-    column_of_row = lap.lapjv(-np.maximum(weights, 0), extend_cost=True, return_cost=False)[0]
-    rows = np.flatnonzero(column_of_row >= 0)
-    rows = rows[weights[rows, column_of_row[rows]] > 0]
-    return rows, column_of_row[rows]
+    # Padded square here, since the solver's own padding doubles both sides.
+    costs = np.zeros((max(weights.shape),) * 2)
+    costs[rows, columns] = -weights[rows, columns]
+    chosen = lap.lapjv(costs, return_cost=False)[0][rows] == columns
+    return rows[chosen], columns[chosen]
 
 
 def settle_clear_winners(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

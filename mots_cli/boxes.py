@@ -8,9 +8,11 @@ _TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5,
 
 def box_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The (len(first), len(second)) intersections over union. Empty boxes overlap nothing."""
-    width = np.minimum(first[:, 2, None], second[:, 2]) - np.maximum(first[:, 0, None], second[:, 0])
-    height = np.minimum(first[:, 3, None], second[:, 3]) - np.maximum(first[:, 1, None], second[:, 1])
-    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    ours, theirs = first.T[..., None], second.T[:, None].copy()
+    sides = np.minimum(ours[2:], theirs[2:])
+    sides -= np.maximum(ours[:2], theirs[:2])
+    np.maximum(sides, 0, out=sides)
+    shared = sides[0] * sides[1]
     return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, 1e-12)
 
 

@@ -6,19 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from pycocotools import mask as coco
 
-MAX_SIDE = 16_384
-_MAX_DIGITS = 7
+from mots_cli.rle import MAX_SIDE, decode_intervals, lengthen_ends
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom edges, in pixels."""
-
-
-class Intervals(NamedTuple):
-    """Foreground runs `start <= pixel < stop`, each with the index of the mask that owns it."""
-
-    owner: np.ndarray
-    start: np.ndarray
-    stop: np.ndarray
 
 
 class Mask(NamedTuple):
@@ -74,11 +65,17 @@ class Mask(NamedTuple):
         moved = (x - left) * (bottom - top) + y - top
         return Mask.from_intervals(moved, moved + stop - start, bottom - top, right - left)
 
-    def shifted(self, across: int, down: int) -> "Mask":
-        """Moved by whole pixels. Quick rather than exact: what leaves at the top or bottom wraps round."""
-        _, start, stop = decode_intervals([self.counts], pixels := self.height * self.width)
-        start, stop = (np.clip(edge + (across * self.height + down), 0, pixels) for edge in (start, stop))
-        return Mask.from_intervals(start[stop > start], stop[stop > start], self.height, self.width)
+    def shifted(self, across: int, down: int, box: Box) -> "Mask":
+        """Moved from the middle of a frame three times as wide, for comparing with others moved likewise.
+
+        Quick rather than exact: what leaves at the top or bottom wraps round. `box` is this mask's.
+        """
+        height, width, counts = self
+        move = min(max(across * height + down, -(pixels := height * width)), pixels)
+        if box[2:] != (width, height):
+            return Mask(height, 3 * width, lengthen_ends(counts, pixels + move, pixels - move))
+        _, start, stop = decode_intervals([counts], pixels)  # In the last corner, a mask may not end in a gap.
+        return Mask.from_intervals(start + pixels + move, stop + pixels + move, height, 3 * width)
 
     @property
     def area(self) -> int:
@@ -99,75 +96,12 @@ def check_size(height: int, width: int) -> None:
         raise ValueError(f"height {height} and width {width} must be between 1 and {MAX_SIDE}")
 
 
-def decode_intervals(counts: Sequence[str], pixel_counts: np.ndarray | int) -> Intervals:
-    """Validate and decode many masks at once. Raises ValueError with the cause if any is faulty."""
-    if not counts:
-        return Intervals(*np.zeros((3, 0), np.int64))
-    values, value_counts = _decode_numbers(counts)
-    # Runs alternate gap, length. Pad each mask to whole pairs.
-    padded = np.flatnonzero(value_counts & 1)
-    values = np.insert(values, np.cumsum(value_counts)[padded], 0)
-    pair_counts = (value_counts + 1) // 2
-    first = np.cumsum(pair_counts) - pair_counts
-    # From the fourth on, a value is the difference from the run of its kind before it.
-    gaps, leading_gaps = values[0::2], values[2 * first]
-    gaps[first] = 0
-    gaps, lengths = _running_sums(gaps, first), _running_sums(values[1::2], first)
-    gaps[first] = leading_gaps
-    lengths[(first + pair_counts - 1)[padded]] = 0
-    if gaps.min() < 0 or lengths.min() < 0:
-        raise ValueError("the RLE is corrupt: it holds a negative run")
-    gaps += lengths
-    stop = _running_sums(gaps, first)
-    covered = stop[first + pair_counts - 1]
-    if (covered != pixel_counts).any():
-        raise ValueError(
-            f"the RLE is cut short or corrupt: it covers {covered[0]} pixels, not {np.ravel(pixel_counts)[0]}"
-        )
-    filled = lengths > 0
-    owner = np.repeat(np.arange(len(counts)), np.add.reduceat(filled, first, dtype=np.int32))
-    stop = stop[filled]
-    return Intervals(owner, stop - lengths[filled], stop)
-
-
-def _decode_numbers(counts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each character holds five bits, lowest first, and a sixth that says more follow."""
-    if not all(counts):
-        raise ValueError("the RLE is empty")
-    digits = np.frombuffer("".join(counts).encode(), np.uint8) - np.uint8(ord("0"))
-    if digits.max() > 63:
-        if counts[0].startswith("b'"):
-            raise ValueError("the RLE is written as b'...'; decode the bytes before writing them")
-        raise ValueError("the RLE holds a character outside '0' to 'o'")
-    text_ends = np.cumsum(np.fromiter(map(len, counts), np.int64, len(counts)))
-    continued = digits >= 32
-    if continued[text_ends - 1].any():
-        raise ValueError("the RLE is cut short in the middle of a number")
-    values = ((digits[~continued] ^ 16).view(np.int8) - 16).astype(np.int64)
-    position = np.flatnonzero(continued)
-    value_ends = text_ends - np.searchsorted(position, text_ends)
-    value_index = position - np.arange(len(position))
-    pending = ~continued[position + 1]
-    for _ in range(_MAX_DIGITS):
-        position, value_index = position[pending], value_index[pending]
-        if not len(position):
-            return values, np.diff(value_ends, prepend=0)
-        values[value_index] = values[value_index] * 32 + (digits[position] & 31)
-        position -= 1
-        pending = continued[position]
-    raise ValueError("the RLE is corrupt: it holds a run longer than any frame")
-
-
-def _running_sums(values: np.ndarray, first: np.ndarray) -> np.ndarray:
-    """Cumulative sums that restart at each index in `first`. Overwrites `values`."""
-    values[first[1:]] -= np.add.reduceat(values, first)[:-1]
-    return np.cumsum(values)
-
-
 def mask_ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
     if not first or not second:
         return np.zeros((len(first), len(second)))
-    return np.asarray(coco.iou([m.to_coco() for m in first], [m.to_coco() for m in second], [0] * len(second)))
+    ours = [mask.to_coco() for mask in first]
+    theirs = ours if second is first else [mask.to_coco() for mask in second]
+    return np.asarray(coco.iou(ours, theirs, np.zeros(len(second), np.uint8)))
 
 
 def paint(masks: Sequence[Mask], values: Sequence[int], height: int, width: int) -> np.ndarray:
@@ -194,9 +128,9 @@ def split_labels(labels: np.ndarray) -> dict[int, Mask]:
 
 def make_disjoint(masks: Sequence[Mask]) -> list[Mask]:
     """Give each contested pixel to the earliest mask that holds it. Later masks may end up empty."""
-    contested = np.flatnonzero(np.triu(mask_ious(masks, masks), 1).any(0))
+    rows, columns = mask_ious(masks, masks).nonzero()
     disjoint = list(masks)
-    for index in contested:
+    for index in set(columns[rows < columns].tolist()):
         height, width, _ = mask = masks[index]
         taken = Mask.from_coco(coco.merge([earlier.to_coco() for earlier in masks[:index]]))
         _, start, stop = decode_intervals([taken.counts], height * width)

@@ -1,11 +1,13 @@
-"""Threads for work that releases the interpreter lock."""
+"""Threads for work that releases the interpreter lock, and processes for work that holds it."""
 
 import math
 import os
+import signal
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,8 +27,8 @@ def usable_cores() -> int:
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
     """Like `map`, on threads, reading only a few items ahead so that memory stays flat."""
     threads = threads or usable_cores()
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    pending: deque[futures.Future[Result]] = deque()
+    pool = futures.ThreadPoolExecutor(threads)
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -36,3 +38,32 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: 
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def process_map(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Like `map`, on a process for each core. `work` and the items must be picklable."""
+    if (count := min(usable_cores(), len(items))) < 2:
+        yield from map(work, items)
+        return
+    import multiprocessing
+
+    # Ctrl-C reaches every process. Only this one acts on it, and stops the others.
+    ignoring = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with futures.ProcessPoolExecutor(count, initializer=ignoring) as pool:
+        try:
+            yield from pool.map(partial(_until_terminated, work), items)
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise
+
+
+def _until_terminated(work: Callable[[Item], Result], item: Item) -> Result:
+    """Unwinds on SIGTERM, so that partial outputs go, but then ends rather than take the next item."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return work(item)
+    except KeyboardInterrupt:
+        os._exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

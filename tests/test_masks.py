@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
-from mots_cli.masks import Mask, decode_intervals, make_disjoint, paint, split_labels
+from mots_cli.masks import Mask, make_disjoint, paint, split_labels
+from mots_cli.rle import decode_intervals
 
 
 def random_masks(seed, count=40):
@@ -42,12 +43,13 @@ def test_windows_and_crops_equal_slices(seed):
             assert np.array_equal(mask.cropped().to_array(), frame[top:bottom, left:right])
 
 
-def test_shifting_moves_pixels_and_drops_those_that_leave():
-    pixels = np.zeros((10, 10), bool)
-    pixels[2:5, 6:9] = True
-    expected = np.zeros_like(pixels)
-    expected[3:6, 8:] = True
-    assert np.array_equal(Mask.from_array(pixels).shifted(2, 1).to_array(), expected)
+def test_shifting_equals_moving_the_pixels():
+    rng = np.random.default_rng(0)
+    for pixels in random_masks(2, 300):
+        mask, across, down = Mask.from_array(pixels), int(rng.integers(1 - pixels.shape[1], 1)), int(rng.integers(2))
+        wide = np.pad(pixels, ((0, 0), (mask.width, mask.width)))
+        expected = np.roll(wide.ravel("F"), across * mask.height + down).reshape(wide.shape, order="F")
+        assert np.array_equal(mask.shifted(across, down, mask.box).to_array(), expected)
 
 
 def test_a_damaged_rle_is_refused_or_read_as_pycocotools_reads_it():

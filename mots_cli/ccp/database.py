@@ -14,8 +14,9 @@ from mots_cli.errors import MotsError
 from mots_cli.formats.datasets import Dataset, LabelledFrame, Sequence
 from mots_cli.formats.files import whole_file
 from mots_cli.formats.images import decode_image, encode_image, read_image_of_size
-from mots_cli.masks import Mask, decode_intervals
+from mots_cli.masks import Mask
 from mots_cli.parallel import ordered_map
+from mots_cli.rle import decode_intervals
 from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment
 
 FORMAT_VERSION = 1

@@ -57,5 +57,4 @@ def convert(
         outputs = output_paths(output, source, sources, TARGETS[form].suffix)
         refuse_overwriting(outputs.values(), [source, *sources.values()])
         for_each_sequence(sources, lambda name: TARGETS[form].write(frames(name), outputs[name]))
-    for message in warnings:
-        warn(message)
+    warn(*warnings)

@@ -71,8 +71,7 @@ def evaluate(
         gates.check_baseline(scores, baseline, tolerance) if baseline else []
     )
     report = Report(scores, verdicts, events, all_metrics)
-    for message in scores.warnings:
-        warn(message)
+    warn(*scores.warnings)
     for path in output or []:
         with text_output(path) as stream:
             print(report.render(FORMAT_OF_SUFFIX[path.suffix.lower()]), file=stream)

@@ -1,5 +1,7 @@
 """The `mots` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -68,6 +70,9 @@ def _options(
 def main() -> None:
     # Our matrices are tiny, and an idle BLAS thread pool would only spin on cores that have work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and a last collection at exit frees nothing that matters.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwinding, rather than dying at once, removes partial outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,10 +1,13 @@
 """Running one job on each of several sequences."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from mots_cli.errors import MotsError
+
+Outcome = TypeVar("Outcome")
 
 
 def output_paths(option: str | None, source: Path, names: Collection[str], suffix: str) -> dict[str, Path | None]:
@@ -42,11 +45,18 @@ def labels_for(names: Collection[str], path: Path, allow_fewer: bool = False) ->
 
 def for_each_sequence(names: Collection[str], job: Callable[[str], None]) -> None:
     """One bad sequence does not cost the others. All failures are raised together at the end."""
-    failures = []
-    for name in names:
-        try:
-            job(name)
-        except MotsError as error:
-            failures.append(str(error))
-    if failures:
+    raise_failures([attempt(partial(job, name)) for name in names])
+
+
+def attempt(job: Callable[[], Outcome]) -> Outcome | MotsError:
+    try:
+        return job()
+    except MotsError as error:
+        return error
+    except (FileNotFoundError, PermissionError) as error:
+        return MotsError(f"{error.filename}: {error.strerror}")
+
+
+def raise_failures(outcomes: Iterable[object]) -> None:
+    if failures := [str(outcome) for outcome in outcomes if isinstance(outcome, MotsError)]:
         raise MotsError("\n".join(failures))

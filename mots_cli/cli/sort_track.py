@@ -1,10 +1,11 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from mots_cli.cli.options import ClassMap, Config, MinScore, Offline, Preset, Quiet, Seed, TracksOutput, parse_class_map
-from mots_cli.cli.sequences import for_each_sequence, output_paths
+from mots_cli.cli.sequences import attempt, output_paths, raise_failures
 from mots_cli.cli.terminal import progress, warn
 from mots_cli.errors import MotsError
 
@@ -34,11 +35,11 @@ def sort_track(
 
     Example: cat detections.txt | mots sort-track - | mots evaluate gt.txt -
     """
-    from mots_cli.formats.detections import DetectionReader, find_detection_files
-    from mots_cli.formats.files import refuse_overwriting, source_name, text_output
-    from mots_cli.formats.mots_text import format_tracks
+    from mots_cli.detection_job import DetectionJob
+    from mots_cli.formats.detections import find_detection_files
+    from mots_cli.formats.files import refuse_overwriting
+    from mots_cli.parallel import process_map
     from mots_cli.settings import override
-    from mots_cli.tracking.pipeline import track_segments
     from mots_cli.tracking.settings import load_settings
 
     for_sort = {"match": match, "iou_threshold": iou_threshold, "kalman": kalman}
@@ -46,20 +47,21 @@ def sort_track(
     settings = override(load_settings(preset, config), options, "options")
     if settings.tracker != "sort" and any(value is not None for value in for_sort.values()):
         raise MotsError("--match, --iou-threshold and --kalman belong to SORT; add --preset sort")
-    files, classes = find_detection_files(source), parse_class_map(class_map)
+    files, job = find_detection_files(source), DetectionJob(settings, offline, parse_class_map(class_map), seed)
     outputs = output_paths(output, source, files, ".txt")
     refuse_overwriting(outputs.values(), [*files.values(), config])
-
-    def run(name: str) -> None:
-        reader, written = DetectionReader(files[name], classes, wait=offline), 0
-        with text_output(outputs[name]) as stream, progress(name, None, quiet) as advance:
-            for frame, segments in track_segments(reader, settings, offline, seed=seed):
-                print(format_tracks(frame, segments), end="", file=stream, flush=reader.is_live)
-                written += len(segments)
-                advance()
-        for message in reader.warnings():
-            warn(message)
-        if not written and reader.best_score is not None:
-            warn(f"{source_name(files[name])}: no tracks were written; its best score is {reader.best_score:g}")
-
-    for_each_sequence(files, run)
+    if len(files) == 1:
+        with progress(name := next(iter(files)), None, quiet) as advance:
+            warnings = job.run(files[name], outputs[name], advance)
+        warn(*warnings)
+        return
+    longest_first = sorted(files, key=lambda name: -files[name].stat().st_size)
+    outcomes = process_map(attempt, [partial(job.run, files[name], outputs[name]) for name in longest_first])
+    # The first outcome is taken before the bar starts its thread, since forking beside a thread is unsafe.
+    finished = [next(outcomes)]
+    with progress("Sequences", len(files), quiet, done=1) as advance:
+        for outcome in outcomes:
+            finished.append(outcome)
+            advance()
+    warn(*(message for outcome in finished if isinstance(outcome, list) for message in outcome))
+    raise_failures(finished)

@@ -10,8 +10,9 @@ def say(message: str, quiet: bool = False) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-def warn(message: str) -> None:
-    say(f"warning: {message}")
+def warn(*messages: str) -> None:
+    for message in messages:
+        say(f"warning: {message}")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

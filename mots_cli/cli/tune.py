@@ -51,8 +51,7 @@ def tune(
         example = tuning.Example(name, list(reader), read_tracks(labels[name]))
         example.check_numbering(start)
         groups["held out" if name in held_out else "tuned on"].append(example)
-        for message in reader.warnings():
-            warn(message)
+        warn(*reader.warnings())
     if not held_out:
         warn("with one sequence nothing is held out, so the gain shown is optimistic")
     measure = partial(tuning.measure, metric=metric, offline=offline)

@@ -14,7 +14,8 @@ from mots_cli.errors import MotsError
 from mots_cli.formats.classes import mots_class_ids
 from mots_cli.formats.files import read_json, text_output
 from mots_cli.formats.layouts import files_with_suffix
-from mots_cli.masks import MAX_SIDE, Mask, check_size, decode_intervals, make_disjoint
+from mots_cli.masks import Mask, check_size, make_disjoint
+from mots_cli.rle import MAX_SIDE, decode_intervals
 from mots_cli.shards import Shard
 from mots_cli.structures import IGNORE_CLASS, Segment, masks_of
 

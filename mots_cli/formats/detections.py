@@ -16,11 +16,13 @@ from mots_cli.formats.files import STANDARD_STREAM, open_text, source_name, visi
 from mots_cli.formats.layouts import TEXT_SUFFIXES, sequence_files
 from mots_cli.formats.mask_table import name_faulty_rles
 from mots_cli.formats.rows import split_rows
-from mots_cli.masks import boxes_of, decode_intervals
+from mots_cli.masks import boxes_of
+from mots_cli.rle import decode_intervals
 from mots_cli.structures import IGNORE_CLASS, NO_TRACK, FrameSegments, Segment
 
 DETECTION_SUFFIXES = {*TEXT_SUFFIXES, ".json", ".jsonl", ".ndjson"}
 _ROWS_CHECKED_AT_ONCE = 400
+_SHAPE_NAMES = "number of columns", "mask's height and width", "embedding's length"
 _BAD_VALUE = AttributeError, OverflowError, RecursionError, TypeError, ValueError
 
 
@@ -37,7 +39,8 @@ class DetectionReader:
         self._path, self._wait, self._as_tracks = path, wait, as_tracks
         self._class_map = {IGNORE_CLASS: IGNORE_CLASS, **class_map} if class_map else None
         self._faults = Faults(source_name(path))
-        self._first: dict[str, tuple[Any, int]] = {}
+        self._first_shape: tuple[Any, ...] = ()
+        self._first_line = 0
         self._dropped_classes: set[int] = set()
         self._assumed_coco_classes = False
         self.is_live = False
@@ -76,7 +79,7 @@ class DetectionReader:
                 break
         first, lines = "".join(head[-1:]).strip(), chain(head, lines)
         if not first.startswith(("[", "{")):
-            return self._parsed(split_rows(lines), self._text_row)
+            return self._parsed(split_rows(lines), text_row)
         if _is_json_entry(first):
             numbered = ((line, text) for line, text in enumerate(lines, 1) if text.strip())
             return self._parsed(numbered, lambda line, text: json_row(line, json.loads(text)))
@@ -105,8 +108,10 @@ class DetectionReader:
         for line, record in records:
             try:
                 row = parse(line, record)
-                self._check_as_first("mask's height and width", row.mask and row.mask[:2], line)
-                self._check_as_first("embedding's length", 0 if row.embedding is None else len(row.embedding), line)
+                columns = len(record) if isinstance(record, list) else 0
+                shape = columns, row.mask and row.mask[:2], 0 if row.embedding is None else len(row.embedding)
+                if shape != self._first_shape:
+                    self._check_as_first(shape, line)
             except KeyError as error:
                 self._faults.add(line, f"{error} is missing")
             except _BAD_VALUE as error:
@@ -121,15 +126,12 @@ class DetectionReader:
                 else:
                     self._dropped_classes.add(row.class_id)
 
-    def _text_row(self, line: int, fields: list[str]) -> Row:
-        row = text_row(line, fields)
-        self._check_as_first("number of columns", len(fields), line)
-        return row
-
-    def _check_as_first(self, name: str, value: Any, line: int) -> None:
-        first, first_line = self._first.setdefault(name, (value, line))
-        if value != first:
-            raise ValueError(f"the {name} is {value}, but {first} on line {first_line}")
+    def _check_as_first(self, shape: tuple[Any, ...], line: int) -> None:
+        if not self._first_shape:
+            self._first_shape, self._first_line = shape, line
+        for name, value, first in zip(_SHAPE_NAMES, shape, self._first_shape, strict=True):
+            if value != first:
+                raise ValueError(f"the {name} is {value}, but {first} on line {self._first_line}")
 
     def _checked_frames(self, rows: list[Row]) -> Iterator[FrameSegments]:
         masks = [row.mask for row in rows if row.mask]

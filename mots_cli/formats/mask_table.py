@@ -1,5 +1,6 @@
 """A sequence's masks in columns, validated, with all their runs in one ordered list."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,16 +8,20 @@ from itertools import pairwise
 import numpy as np
 
 from mots_cli.errors import Faults
-from mots_cli.masks import MAX_SIDE, Intervals, Mask, decode_intervals, make_disjoint
+from mots_cli.masks import Mask, make_disjoint
+from mots_cli.rle import Intervals, decode_intervals
 from mots_cli.structures import IGNORE_CLASS, Segment
 
-FRAME_PIXELS = MAX_SIDE * MAX_SIDE
-_CHUNK_CHARACTERS = 200_000  # Keeps the decoder's arrays in the processor's cache.
+_CHUNK_CHARACTERS = 250_000  # Keeps the decoder's arrays in the processor's cache.
 
 
 @dataclass(frozen=True)
 class MaskTable:
-    """One entry a mask, in frame order. `intervals` number their pixels from `frame * FRAME_PIXELS`."""
+    """One entry a mask, in frame order.
+
+    intervals: by frame, then by pixel. Pixels count on from frame to frame, wrapping round at 32 bits.
+    run_offsets: how many runs the rows before each row have, and then the total.
+    """
 
     source: str
     line: np.ndarray
@@ -27,6 +32,17 @@ class MaskTable:
     size: tuple[int, int] | None
     area: np.ndarray
     intervals: Intervals
+    run_offsets: np.ndarray
+
+    def runs(self, first_frame: int, last_frame: int) -> Intervals:
+        """The runs of frames no further apart than those of a chunk, with pixels counted from `first_frame`."""
+        runs = slice(*self.run_offsets[self.frame.searchsorted([first_frame, last_frame + 1])])
+        owner, start, stop = (column[runs] for column in self.intervals)
+        origin = _wrapped_origin(first_frame, self.size)
+        return Intervals(owner, start - origin, stop - origin)
+
+    def chunks(self) -> Iterator[slice]:
+        return _chunks_of_whole_frames(self.frame, self.counts, self.size)
 
     def segments_by_frame(self) -> dict[int, list[Segment]]:
         frames: dict[int, list[Segment]] = {}
@@ -47,26 +63,34 @@ def build_mask_table(numbers: np.ndarray, counts: Sequence[str], faults: Faults)
     _check_one_size(line, height, width, faults)
     check_unique_ids(line[~ignored], frame[~ignored], track_id[~ignored], faults)
     _separate_ignore_regions(np.flatnonzero(ignored), frame, height, width, counts)
-    area = np.zeros(len(counts), np.int64)
-    chunks = [decode_intervals([], 0)]
-    for rows in _chunks_of_whole_frames(frame, counts):
+    size = (int(height[0]), int(width[0])) if counts else None
+    area, run_offsets = np.zeros(len(counts), np.int64), np.zeros(len(counts) + 1, np.int64)
+    # A run takes two characters at least. The part left over is never touched, so it takes no memory.
+    columns, filled = np.empty((3, sum(map(len, counts)) // 2), np.int32), 0
+    for rows in _chunks_of_whole_frames(frame, counts, size):
         try:
             owner, start, stop = decode_intervals(counts[rows], height[rows] * width[rows])
         except ValueError:
             name_faulty_rles(line[rows], counts[rows], height[rows] * width[rows], faults)
             continue
-        area[rows] = np.bincount(owner, stop - start, rows.stop - rows.start)
-        owner += rows.start
-        origin = (frame[owner]) * FRAME_PIXELS
-        start += origin
-        stop += origin
-        order = np.argsort(start, kind="stable")
-        chunks.append(Intervals(owner[order], start[order], stop[order]))
-        _check_disjoint(chunks[-1], line, frame, faults)
+        offsets = owner.searchsorted(np.arange(rows.stop - rows.start + 1, dtype=np.int32))
+        run_counts, run_offsets[rows.start : rows.stop + 1] = np.diff(offsets), filled + offsets
+        area[rows][run_counts > 0] = np.add.reduceat(stop - start, offsets[:-1][run_counts > 0], dtype=np.int32)
+        origins = _wrapped_origin(frame[rows] - frame[rows.start], size).repeat(run_counts)
+        start += origins
+        order, chunk = start.argsort(kind="stable"), columns[:, filled : filled + len(start)]
+        for column, values in zip(chunk, (owner + rows.start, start, stop + origins), strict=True):
+            values.take(order, out=column, mode="clip")
+        _check_disjoint(Intervals(*chunk), line, frame, faults)
+        chunk[1:] += _wrapped_origin(frame[rows.start], size)
+        filled += len(start)
     faults.raise_any()
-    size = (int(height[0]), int(width[0])) if counts else None
-    intervals = Intervals(*map(np.concatenate, zip(*chunks, strict=True)))
-    return MaskTable(faults.source, line, frame, track_id, class_id, counts, size, area, intervals)
+    intervals = Intervals(*columns[:, :filled])
+    return MaskTable(faults.source, line, frame, track_id, class_id, counts, size, area, intervals, run_offsets)
+
+
+def _wrapped_origin(frame: np.ndarray | int, size: tuple[int, int] | None) -> np.ndarray:
+    return np.asarray(np.int64(math.prod(size or ())) * frame).astype(np.int32)
 
 
 def check_unique_ids(line: np.ndarray, frame: np.ndarray, track_id: np.ndarray, faults: Faults) -> None:
@@ -77,11 +101,13 @@ def check_unique_ids(line: np.ndarray, frame: np.ndarray, track_id: np.ndarray, 
 
 
 def _check_one_size(line: np.ndarray, height: np.ndarray, width: np.ndarray, faults: Faults) -> None:
-    for row in np.flatnonzero((height != height[:1]) | (width != width[:1])):
+    for row in (others := np.flatnonzero((height != height[:1]) | (width != width[:1]))):
         faults.add(
             line[row],
             f"height and width are {height[row]} {width[row]}, but {height[0]} {width[0]} on line {line[0]}",
         )
+    if len(others):
+        faults.raise_any()  # Masks of different sizes cannot be checked for overlaps.
 
 
 def _separate_ignore_regions(
@@ -99,9 +125,11 @@ def _separate_ignore_regions(
             counts[row] = mask.counts
 
 
-def _chunks_of_whole_frames(frame: np.ndarray, counts: list[str]) -> Iterator[slice]:
-    chunk = np.cumsum(np.fromiter(map(len, counts), np.int64, len(counts))) // _CHUNK_CHARACTERS
-    cuts = np.searchsorted(frame, frame[np.flatnonzero(np.diff(chunk))])
+def _chunks_of_whole_frames(frame: np.ndarray, counts: list[str], size: tuple[int, int] | None) -> Iterator[slice]:
+    """Rows few enough for the cache, in frames near enough for their pixels to be counted in 31 bits."""
+    by_text = np.cumsum(np.fromiter(map(len, counts), np.int64, len(counts))) // _CHUNK_CHARACTERS
+    by_pixels = frame // ((2**31 - 1) // math.prod(size or ()))
+    cuts = np.searchsorted(frame, frame[1:][(np.diff(by_text) | np.diff(by_pixels)) > 0])
     for start, stop in pairwise(sorted({0, *cuts.tolist(), len(counts)})):
         yield slice(start, stop)
 

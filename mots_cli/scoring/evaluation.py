@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -73,18 +74,22 @@ class _SharedTruth:
 
 
 def evaluate(inputs: Inputs, options: Options | None = None) -> Evaluation:
-    def tasks() -> Iterator[tuple[str, str, _SharedTruth]]:
+    def tasks() -> Iterator[tuple[str | None, str, _SharedTruth]]:
         for sequence, source in inputs.truth.items():
             truth = _SharedTruth(source)
-            yield from ((name, sequence, truth) for name in inputs.results)
+            # The task without a result reads the truth, while another thread reads the first result.
+            yield from ((name, sequence, truth) for name in (None, *inputs.results))
 
-    def work(task: tuple[str, str, _SharedTruth]) -> tuple[str, str, _Scored]:
+    def work(task: tuple[str | None, str, _SharedTruth]) -> list[tuple[str, str, _Scored]]:
         name, sequence, truth = task
+        if name is None:
+            truth.table()
+            return []
         result = read_tracks(inputs.results[name][sequence])
-        return name, sequence, _score(truth.table(), result, sequence, options or Options())
+        return [(name, sequence, _score(truth.table(), result, sequence, options or Options()))]
 
     scored: dict[str, dict[str, _Scored]] = {name: {} for name in inputs.results}
-    for name, sequence, outcome in ordered_map(work, tasks()):
+    for name, sequence, outcome in chain.from_iterable(ordered_map(work, tasks())):
         scored[name][sequence] = outcome
     outcomes = [outcome for by_sequence in scored.values() for outcome in by_sequence.values()]
     true_classes = {class_id for outcome in outcomes for class_id, t in outcome.tallies.items() if t.true_count}

@@ -1,16 +1,15 @@
 """Which ground-truth and result rows overlap, for a whole sequence at once and without decoding a pixel."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mots_cli.boxes import box_ious
 from mots_cli.formats.box_table import BoxTable
-from mots_cli.formats.mask_table import FRAME_PIXELS, MaskTable
+from mots_cli.formats.mask_table import MaskTable
 from mots_cli.formats.tracks import TrackTable
-from mots_cli.masks import Intervals
-
-_CHUNK_RUNS = 60_000
+from mots_cli.rle import Intervals
 
 
 class Overlaps(NamedTuple):
@@ -36,18 +35,19 @@ def _no_overlaps() -> Overlaps:
 
 
 def _mask_overlaps(truth: MaskTable, result: MaskTable, offset: int, frames: np.ndarray | None) -> Overlaps:
-    runs, row_count = result.intervals, len(result.frame)
-    if frames is not None:
-        first, last = np.searchsorted(runs.start, np.stack([frames, frames + 1]) * FRAME_PIXELS)
-        chosen = _concatenated_ranges(first, last - first)
-        runs = Intervals(*(column[chosen] for column in runs))
-    if not len(runs.start) or not len(truth.intervals.start):
-        return _no_overlaps()
-    chunks = [
-        _shared_pixels(truth.intervals, Intervals(*(c[at : at + _CHUNK_RUNS] for c in runs)), offset, row_count)
-        for at in range(0, len(runs.start), _CHUNK_RUNS)
+    if frames is None:
+        spans = [(result.frame[rows.start], result.frame[rows.stop - 1]) for rows in result.chunks()]
+    else:
+        spans = list(zip(frames, frames, strict=True))
+    row_count = len(result.frame)
+    found = [
+        part
+        for first, last in spans
+        for part in _shared_pixels(truth.runs(first + offset, last + offset), result.runs(first, last), row_count)
     ]
-    pairs, shared = _totals(*map(np.concatenate, zip(*chunks, strict=True)))
+    if not found:
+        return _no_overlaps()
+    pairs, shared = _totals(*map(np.concatenate, zip(*found, strict=True)))
     truth_row, result_row = np.divmod(pairs, row_count)
     result_area = result.area[result_row]
     return Overlaps(
@@ -55,16 +55,24 @@ def _mask_overlaps(truth: MaskTable, result: MaskTable, offset: int, frames: np.
     )
 
 
-def _shared_pixels(truth: Intervals, result: Intervals, offset: int, row_count: int) -> tuple[np.ndarray, np.ndarray]:
+def _shared_pixels(truth: Intervals, result: Intervals, row_count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Both sides are ordered and disjoint, so each result run meets a consecutive range of true runs."""
-    start, stop = result.start + offset * FRAME_PIXELS, result.stop + offset * FRAME_PIXELS
-    nearby = slice(truth.stop.searchsorted(start[0], "right"), truth.start.searchsorted(stop[-1]))
-    true_owner, true_start, true_stop = (column[nearby] for column in truth)
-    first = true_stop.searchsorted(start, "right")
-    met = true_start.searchsorted(stop) - first
-    ours, theirs = np.repeat(np.arange(len(met)), met), _concatenated_ranges(first, met)
-    shared = np.minimum(stop[ours], true_stop[theirs]) - np.maximum(start[ours], true_start[theirs])
-    return _totals(true_owner[theirs] * row_count + result.owner[ours], shared)
+    if not len(truth.start) or not len(result.start):
+        return
+    # Interpolating starts each search where the last one ended, and so is several times quicker than searchsorted.
+    theirs = np.interp(result.start, truth.stop, np.arange(1.0, len(truth.stop) + 1), 0).astype(np.intp)
+    true_start = np.append(truth.start, np.full(2, np.iinfo(np.int32).max, np.int32))
+    ours = (true_start.take(theirs) < result.stop).nonzero()[0]
+    theirs = theirs.take(ours)
+    # Most runs meet one other. The few that meet more are listed once for each.
+    several = (true_start.take(theirs + 1) < result.stop.take(ours)).nonzero()[0]
+    more = true_start.searchsorted(result.stop[ours[several]]) - theirs[several] - 1
+    ours = np.concatenate([ours, ours[several].repeat(more)])
+    theirs = np.concatenate([theirs, _concatenated_ranges(theirs[several] + 1, more)])
+    shared = np.minimum(result.stop.take(ours), truth.stop.take(theirs))
+    shared -= np.maximum(result.start.take(ours), true_start.take(theirs))
+    if len(shared):
+        yield _totals(truth.owner.take(theirs) * np.int64(row_count) + result.owner.take(ours), shared)
 
 
 def _concatenated_ranges(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -77,7 +85,7 @@ def _totals(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarra
         if sort:
             order = np.argsort(keys)
             keys, values = keys[order], values[order]
-        first = np.flatnonzero(np.diff(keys, prepend=-1))
+        first = np.append(0, (keys[1:] != keys[:-1]).nonzero()[0] + 1)
         keys, values = keys[first], np.add.reduceat(values, first)
     return keys, values
 

@@ -34,12 +34,12 @@ class KalmanBank:
         self.mean, self.covariance = self.mean[kept], self.covariance[kept]
 
     def predict(self, process_variances: np.ndarray) -> None:
-        self.mean = self.mean @ self._transition.T
+        self.mean = (self.mean.reshape(-1, len(self._transition)) @ self._transition.T).reshape(self.mean.shape)
         moved = self.covariance.reshape(-1, self._transition.size) @ self._covariance_transition
         self.covariance = moved.reshape(self.covariance.shape) + process_variances[..., None] * self._identity
 
     def update(self, tracks: np.ndarray, values: np.ndarray, measurement_variances: np.ndarray) -> None:
-        mean, covariance = self.mean[tracks], self.covariance[tracks]
+        mean, covariance = self.mean.take(tracks, 0), self.covariance.take(tracks, 0)
         gain = covariance[..., 0] / (covariance[..., 0, 0] + measurement_variances)[..., None]
         self.mean[tracks] = mean + gain * (values - mean[..., 0])[..., None]
         self.covariance[tracks] = covariance - gain[..., None] * covariance[..., None, 0, :]

@@ -5,7 +5,7 @@ import numpy as np
 from mots_cli.assignment import best_assignment
 from mots_cli.boxes import box_ious, centres_and_sizes, corners
 from mots_cli.masks import mask_ious
-from mots_cli.structures import Segment, box_array, masks_of
+from mots_cli.structures import Segment, box_array
 from mots_cli.tracking.embedding import embedding_distances
 from mots_cli.tracking.live_tracks import LiveTracks
 from mots_cli.tracking.settings import MotionSettings, TrackerSettings
@@ -13,11 +13,14 @@ from mots_cli.tracking.settings import MotionSettings, TrackerSettings
 _SCORE_MEMORY = 0.6
 _APPEARANCE_MEMORY = 0.95
 _MIN_SIZE = 4.0
+_SIDES = np.array([2, 3, 2, 3])
 _INITIAL_GROWTH_SHARE = 0.15
 _BRISK_SPEED = 0.18
 """In object sizes a frame. A scene this fast gets the noises as they are set."""
 _LIVELINESS_RANGE = 0.05, 4.0
 _MIN_MATCHES_FOR_CAMERA = 2
+_CLOSE_SHARE = 0.5
+"""Two rivals' mask overlaps seldom differ by more."""
 
 
 class Noise:
@@ -44,15 +47,8 @@ class Noise:
 
 def squared_sizes(centred: np.ndarray) -> np.ndarray:
     """The unit of each of the four quantities. A thin object moves by more than its width, so both sides count."""
-    width, height = np.maximum(centred[..., 2:], _MIN_SIZE).T
-    across, down = width * height, height * height
-    return np.array([across, down, across, down]).T
-
-
-def surprise(errors: np.ndarray, variances: np.ndarray, units: np.ndarray, tail: float) -> np.ndarray:
-    """The negative log-likelihood of errors in the four quantities, which lie along the first axis."""
-    spread = 0.5 * np.log((variances / units).prod(0))
-    return (tail + 1) / 2 * np.log((1 + errors * errors / (tail * variances)).prod(0)) + spread
+    sizes = np.maximum(centred.take(_SIDES, -1), _MIN_SIZE)
+    return sizes * sizes[..., 1:2]
 
 
 class MotionTracker:
@@ -65,27 +61,25 @@ class MotionTracker:
     def update(self, segments: list[Segment]) -> list[Segment]:
         tracks, motion, boxes = self._tracks, self._motion, box_array(segments)
         measured, scores = centres_and_sizes(boxes), np.array([segment.score for segment in segments])
+        strong = scores >= motion.start_score
         self._predict()
         matched = detections = np.zeros(0, np.int64)
         if len(tracks) and segments:
-            matched, detections = self._associate(segments, boxes, measured, scores >= motion.start_score)
-            self._correct(matched, measured[detections])
-        tracks.rows["score"][matched] += (1 - _SCORE_MEMORY) * (scores[detections] - tracks.rows["score"][matched])
+            matched, detections = self._associate(segments, boxes, measured, strong)
+            self._correct(matched, measured.take(detections, 0))
+        tracks.scores[matched] = _SCORE_MEMORY * tracks.scores[matched] + (1 - _SCORE_MEMORY) * scores[detections]
         tracks.record_matches(matched, [segments[index] for index in detections.tolist()])
-        starting = scores >= motion.start_score
-        starting[detections] = False
-        if len(new := np.flatnonzero(starting)):
+        strong[detections] = False
+        if len(new := strong.nonzero()[0]):
             variances = squared_sizes(measured[new])[..., None] * self._noise.initial * [1, self._liveliness]
             tracks.start([segments[index] for index in new.tolist()], measured[new], variances)
         tracks.drop_older_than(self._settings.max_age)
-        return tracks.current(
-            (tracks.rows["hits"] >= self._settings.min_hits) & (tracks.rows["score"] >= motion.show_score)
-        )
+        return tracks.current((tracks.hits >= self._settings.min_hits) & (tracks.scores >= motion.show_score))
 
     def _predict(self) -> None:
-        mean, lost = self._tracks.filters.mean, self._tracks.rows["missed"] > 0
+        mean = self._tracks.filters.mean
         # An object seems to shrink as it is covered, and must not go on shrinking while unseen.
-        mean[lost, 2:, 1] = 0
+        mean[:, 2:, 1] *= (self._tracks.missed == 0)[:, None]
         units = squared_sizes(mean[..., 0]) * self._liveliness
         self._tracks.filters.predict(self._noise.process_variances(units, mean[..., 1]))
 
@@ -97,9 +91,11 @@ class MotionTracker:
         if distances is not None:
             merit += self._motion.embedding_weight * self._appearance.likeness(distances)
         self._add_mask_overlap(merit, segments)
-        matched, detections = best_assignment(merit * strong)
-        if not strong.all():
-            merit[matched], merit[:, strong], merit[self._tracks.rows["missed"] > 0] = 0, 0, 0
+        if np.count_nonzero(strong) == len(strong):
+            matched, detections = best_assignment(merit)
+        else:
+            matched, detections = best_assignment(merit * strong)
+            merit[matched], merit[:, strong], merit[self._tracks.missed > 0] = 0, 0, 0
             matched, detections = np.concatenate([(matched, detections), best_assignment(merit)], 1)
         if distances is not None:
             self._appearance.learn(distances, matched, detections)
@@ -111,46 +107,54 @@ class MotionTracker:
         predicted = tracks.filters.mean[..., 0]
         units = squared_sizes(predicted)
         variances = tracks.filters.covariance[..., 0, 0] + units * self._noise.measurement
-        errors = measured.T[:, None, :] - predicted.T[:, :, None]
-        cost = surprise(errors, variances.T[..., None], units.T[..., None], motion.tail)
-        missed = tracks.rows["missed"]
-        doubt = np.log1p(missed) * (motion.lost_cost + motion.young_cost / (1 + tracks.rows["hits"]))
+        doubt = 0.5 * np.log((variances / units).prod(1))
+        doubt += np.log1p(tracks.missed) * (motion.lost_cost + motion.young_cost / (1 + tracks.hits))
         if mask := segments[0].mask:
-            doubt += motion.exit_cost * missed * (np.abs(predicted[:, 0] / mask.width - 0.5) > 0.5)
-        merit = (motion.gate - doubt)[:, None] - cost + motion.iou_weight * box_ious(corners(predicted), boxes)
+            doubt += motion.exit_cost * tracks.missed * (abs(predicted[:, 0] - mask.width / 2) > mask.width / 2)
+        # The negative log-likelihood of Student errors. In place, since for a crowd these arrays are large.
+        errors = measured.T[:, None].copy() - predicted.T[..., None]
+        errors *= errors
+        errors /= motion.tail * variances.T[..., None]
+        errors += 1
+        cost = (motion.tail + 1) / 2 * np.log(errors.prod(0))
+        merit = motion.iou_weight * box_ious(corners(predicted), boxes) - cost + (motion.gate - doubt)[:, None]
         return np.where(tracks.same_class(segments), merit, -1e6)
 
     def _add_mask_overlap(self, merit: np.ndarray, segments: list[Segment]) -> None:
         """Where rivals are close, shape decides: the last mask, moved to where the track should be."""
         if not (weight := self._motion.mask_weight) or not segments[0].mask:
             return
-        close = (merit > 0) & (merit + weight > np.minimum(merit.max(1, keepdims=True), merit.max(0)))
-        contested = close & ((close.sum(1, keepdims=True) > 1) | (close.sum(0) > 1))
-        masks = masks_of(segments)
-        for track in np.flatnonzero(contested.any(1)).tolist():
-            last, columns = self._tracks.last[track], np.flatnonzero(contested[track])
-            across, down = self._tracks.filters.mean[track, :2, 1] * (self._tracks.rows["missed"][track] + 1)
-            assert last.mask
-            moved = last.mask.shifted(round(across), round(down))
-            merit[track, columns] += weight * mask_ious([moved], [masks[column] for column in columns])[0]
+        best_rival = np.minimum(merit.max(1)[:, None], merit.max(0))
+        rows, columns = (merit > np.maximum(best_rival - weight * _CLOSE_SHARE, 0)).nonzero()
+        contested = (np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2).nonzero()[0]
+        if not len(contested):
+            return
+        rows, columns = rows[contested].tolist(), columns[contested].tolist()
+        tracks, detections = sorted(set(rows)), sorted(set(columns))
+        moves = self._tracks.filters.mean[:, :2, 1] * (self._tracks.missed[:, None] + 1)
+        lasts = zip((self._tracks.last[track] for track in tracks), moves[tracks].tolist(), strict=True)
+        moved = [last.mask.shifted(round(x), round(y), last.box) for last, (x, y) in lasts if last.mask]
+        rivals = (segments[index] for index in detections)
+        ious = mask_ious(moved, [rival.mask.shifted(0, 0, rival.box) for rival in rivals if rival.mask])
+        merit[rows, columns] += weight * ious[list(map(tracks.index, rows)), list(map(detections.index, columns))]
 
     def _correct(self, matched: np.ndarray, measured: np.ndarray) -> None:
-        filters, rows = self._tracks.filters, self._tracks.rows
-        errors = measured - filters.mean[matched, :, 0]
-        units = squared_sizes(measured)
-        steady = (rows["missed"][matched] == 0) & (rows["hits"][matched] > 1)
-        if steady.sum() >= _MIN_MATCHES_FOR_CAMERA:
-            # What the steady tracks' errors share is the camera's doing, and moves the unseen tracks too.
-            unseen = np.ones(len(rows), bool)
-            unseen[matched] = False
-            filters.mean[unseen, :2, 0] += self._motion.camera_share * np.median(errors[steady, :2], 0)
-        if steady.any() and self._motion.adaptation:
-            speeds = np.abs(filters.mean[matched[steady], 0, 1]) / np.sqrt(units[steady, 0])
-            target = np.clip((speeds.mean() / _BRISK_SPEED), *_LIVELINESS_RANGE)
+        tracks, filters = self._tracks, self._tracks.filters
+        mean, units = filters.mean.take(matched, 0), squared_sizes(measured)
+        errors = measured - mean[..., 0]
+        steady = ((tracks.missed == 0) & (tracks.hits > 1)).take(matched).nonzero()[0]
+        if len(steady) >= _MIN_MATCHES_FOR_CAMERA and len(matched) < len(tracks):
+            # The median of the steady tracks' errors is the camera's doing, and moves the unseen tracks too.
+            ranked, middle = np.sort(errors.take(steady, 0), 0), len(steady) // 2
+            filters.mean[:, :2, 0] += self._motion.camera_share / 2 * (ranked[middle, :2] + ranked[-middle - 1, :2])
+            filters.mean[matched] = mean
+        if len(steady):
+            pace = sum((abs(mean[:, 0, 1]) / np.sqrt(units[:, 0])).take(steady).tolist()) / len(steady) / _BRISK_SPEED
+            target = min(max(pace, _LIVELINESS_RANGE[0]), _LIVELINESS_RANGE[1])
             self._liveliness += self._motion.adaptation * (target - self._liveliness)
         # A wild measurement, as of a half-covered object, counts for less.
         variances = units * self._noise.measurement
-        expected = filters.covariance[matched, :, 0, 0] + variances
+        expected = filters.covariance[..., 0, 0].take(matched, 0) + variances
         filters.update(matched, measured, variances * (1 + self._motion.outlier_discount * errors * errors / expected))
 
 

@@ -34,11 +34,11 @@ class SortTracker:
         tracks.filters.update(matched, measured[detections], MEASUREMENT_VARIANCES)
         tracks.record_matches(matched, [segments[index] for index in detections])
         # Hits count only as a streak.
-        tracks.rows["hits"][tracks.rows["missed"] > 0] = 0
+        tracks.hits[tracks.missed > 0] = 0
         if len(new := np.delete(np.arange(len(segments)), detections)):
             tracks.start([segments[index] for index in new], measured[new], INITIAL_VARIANCES[:, : self._order])
         tracks.drop_older_than(settings.max_age)
-        return tracks.current((tracks.rows["hits"] >= settings.min_hits) | (self._frames_seen <= settings.min_hits))
+        return tracks.current((tracks.hits >= settings.min_hits) | (self._frames_seen <= settings.min_hits))
 
     def _predict(self) -> np.ndarray:
         filters = self._tracks.filters

@@ -31,6 +31,14 @@ def test_no_detections_give_no_tracks(options):
     assert mots("sort-track", "-", *options).stdout == ""
 
 
+def test_a_bad_file_in_a_folder_costs_no_other(tmp_path):
+    for name in "abc":
+        write_tracks(tmp_path / f"in/{name}.txt", two_movers())
+    (tmp_path / "in/b.txt").write_text(TRACKS[:-5])
+    assert "b.txt:32: the RLE" in mots("sort-track", tmp_path / "in", "-o", tmp_path / "out", expect=2).stderr
+    assert {path.name: path.read_text() for path in tmp_path.glob("out/*")} == {"a.txt": TRACKS, "c.txt": TRACKS}
+
+
 def test_an_input_is_never_overwritten(tmp_path):
     path = write_tracks(tmp_path / "a.txt", two_movers())
     assert "this is an input" in mots("sort-track", tmp_path, "-o", tmp_path, expect=2).stderr
