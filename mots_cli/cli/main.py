@@ -70,6 +70,8 @@ def _options(
 def main() -> None:
     # Our matrices are tiny, and an idle BLAS thread pool would only spin on cores that have work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Virtual machines are slow to hand out huge pages, and our arrays are too short-lived to repay that.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Imports make many objects and no garbage, and a last collection at exit frees nothing that matters.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

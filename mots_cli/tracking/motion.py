@@ -1,5 +1,7 @@
 """The default tracker: how likely a detection is under each track's motion, helped by overlap and appearance."""
 
+from itertools import compress
+
 import numpy as np
 
 from mots_cli.assignment import best_assignment
@@ -19,7 +21,7 @@ _BRISK_SPEED = 0.18
 """In object sizes a frame. A scene this fast gets the noises as they are set."""
 _LIVELINESS_RANGE = 0.05, 4.0
 _MIN_MATCHES_FOR_CAMERA = 2
-_CLOSE_SHARE = 0.5
+_CLOSE_SHARE = 0.35
 """Two rivals' mask overlaps seldom differ by more."""
 
 
@@ -124,12 +126,12 @@ class MotionTracker:
         """Where rivals are close, shape decides: the last mask, moved to where the track should be."""
         if not (weight := self._motion.mask_weight) or not segments[0].mask:
             return
-        best_rival = np.minimum(merit.max(1)[:, None], merit.max(0))
-        rows, columns = (merit > np.maximum(best_rival - weight * _CLOSE_SHARE, 0)).nonzero()
-        contested = (np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2).nonzero()[0]
-        if not len(contested):
+        best_rival = np.maximum(merit.max(1)[:, None], merit.max(0, initial=(margin := weight * _CLOSE_SHARE)))
+        rows, columns = (side.tolist() for side in (merit > best_rival - margin).nonzero())
+        if len(set(rows)) == len(rows) == len(set(columns)):
             return
-        rows, columns = rows[contested].tolist(), columns[contested].tolist()
+        contested = np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
+        rows, columns = list(compress(rows, contested)), list(compress(columns, contested))
         tracks, detections = sorted(set(rows)), sorted(set(columns))
         moves = self._tracks.filters.mean[:, :2, 1] * (self._tracks.missed[:, None] + 1)
         lasts = zip((self._tracks.last[track] for track in tracks), moves[tracks].tolist(), strict=True)

@@ -1,6 +1,7 @@
 """From any stream of segments to disjoint tracks."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import Protocol
 
 import numpy as np
@@ -49,14 +50,27 @@ def remove_overlaps(frames: Iterable[FrameSegments], merge: str, seed: int = 0) 
         "random": lambda _: (rng.random() if rng else 0,),
     }
     for frame, segments in frames:
-        if len(segments) > 1 and segments[0].mask:
-            ranked = sorted(segments, key=confidences[merge], reverse=True)
-            segments = [
+        apart, near = _split_by_nearness(segments)
+        if near and near[0].mask:
+            near.sort(key=confidences[merge], reverse=True)
+            near = [
                 segment if mask is segment.mask else segment._replace(mask=mask, box=mask.box)
-                for segment, mask in zip(ranked, make_disjoint(masks_of(ranked)), strict=True)
+                for segment, mask in zip(near, make_disjoint(masks_of(near)), strict=True)
                 if mask is segment.mask or mask.area
             ]
-        yield frame, sorted(segments, key=lambda segment: segment.track_id)
+        yield frame, sorted(apart + near, key=attrgetter("track_id"))
+
+
+def _split_by_nearness(segments: list[Segment]) -> tuple[list[Segment], list[Segment]]:
+    """Those that share no column with another, and the rest. Only the rest need their masks compared."""
+    groups: list[list[Segment]] = []
+    reach = -np.inf
+    for segment in sorted(segments, key=attrgetter("box")):
+        if segment.box[0] >= reach:
+            groups.append([])
+        groups[-1].append(segment)
+        reach = max(reach, segment.box[2])
+    return [group[0] for group in groups if len(group) == 1], [s for group in groups if len(group) > 1 for s in group]
 
 
 def track_segments(
