@@ -48,7 +48,8 @@ class Mask(NamedTuple):
     @classmethod
     def from_coco(cls, encoded: Any) -> "Mask":
         """Wrap what pycocotools returned."""
-        return cls(*map(int, encoded["size"]), encoded["counts"].decode())
+        height, width = encoded["size"]
+        return cls(int(height), int(width), encoded["counts"].decode())
 
     def to_coco(self) -> Any:
         return {"size": [self.height, self.width], "counts": self.counts}

@@ -10,7 +10,7 @@ from mots_cli.formats.tracks import read_tracks
 from mots_cli.formats.video import VideoFile
 from mots_cli.labelling import Labeller, boxed_pictures, label_pictures
 from mots_cli.masks import mask_ious
-from mots_cli.segmenters.box_masks import assign_pixels
+from mots_cli.segmenters.box_masks import Claim, assign_pixels
 from mots_cli.shards import Shard
 from mots_cli.structures import Segment, masks_of
 from tests.support import block, mots
@@ -36,12 +36,12 @@ def boxes(demo, tmp_path):
 
 def test_the_strongest_claim_wins_and_an_uncertain_box_is_ignored():
     boxed = [Segment((left, 10, left + 20, 30), None, 1) for left in (10, 20, 100)]
-    logits = np.array(
-        [np.where(block(left).mask.to_array(), strength, -9.0) for left, strength in ((10, 2), (20, 5), (100, 5))]
-    )
-    found = assign_pixels(boxed, logits, np.array([0.9, 0.9, 0.2]), 60, 200)
+    claims = [
+        Claim((left, 10), np.full((20, 20), strength), left < 99) for left, strength in ((10, 2), (20, 5), (100, 5))
+    ]
+    found = assign_pixels(boxed, claims, 60, 200)
     assert [(s.class_id, s.box) for s in found] == [
-        (10, (98, 8, 122, 32)),
+        (10, (100, 10, 120, 30)),
         (1, (10, 10, 20, 30)),
         (1, (20, 10, 40, 30)),
     ]

@@ -80,7 +80,7 @@ def _place(track: Track, crops: list[Crop], frame_size: tuple[float, float], rng
 
 def _shift_to_boundary(block: Block, side: str, frame_width: float, rng: np.random.Generator) -> Block:
     """Make the block enter or leave the frame."""
-    hidden = np.linspace(*rng.uniform(*_HIDDEN_AT_BOUNDARY, size=2), len(block.crops))
+    hidden = np.linspace(rng.uniform(*_HIDDEN_AT_BOUNDARY), rng.uniform(*_HIDDEN_AT_BOUNDARY), len(block.crops))
     widths = block.scale * np.array([crop.width for crop in block.crops])
     lefts = -hidden * widths if side == "left" else frame_width - (1 - hidden) * widths
     return replace(block, corners=np.column_stack([lefts, block.corners[:, 1]]))

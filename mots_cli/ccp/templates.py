@@ -54,7 +54,7 @@ def sample_template(dataset: Dataset, settings: CcpSettings, rng: np.random.Gene
     if len(sequence.frames) >= max(length, 2) and rng.random() >= settings.forge_probability:
         frames = [sequence.frames[position] for position in sample_positions(len(sequence.frames), length, rng)]
         return Template(sequence.size, dataset.classes, frames, [1.0] * length)
-    first_zoom = rng.uniform(*sorted(settings.still_zoom))
+    first_zoom = rng.uniform(min(settings.still_zoom), max(settings.still_zoom))
     step = settings.still_zoom_step * rng.uniform(1, 1 + 1.5 * first_zoom) * (1 if first_zoom < 1 else -1)
     zooms = [max(first_zoom + index * step, _MIN_ZOOM) for index in range(length)]
     still = sequence.frames[rng.integers(len(sequence.frames))]

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -123,10 +123,10 @@ class CCPNet(nn.Module):
         return torch.cat([across, down], 1).to(features.dtype)
 
 
-def _create_encoder(settings: NetworkSettings) -> tuple[timm.models.FeatureListNet, list[int], list[int]]:
+def _create_encoder(settings: NetworkSettings) -> tuple[Any, list[int], list[int]]:
     logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier's weights go unused.
     try:
-        encoder = timm.create_model(settings.encoder, pretrained=settings.pretrained, features_only=True)
+        encoder: Any = timm.create_model(settings.encoder, pretrained=settings.pretrained, features_only=True)
     except Exception as error:  # timm and the model hub raise many kinds.
         advice = "; with no network, use --init ccpnet or --no-pretrained" if timm.is_model(settings.encoder) else ""
         raise MotsError(f"cannot load the encoder {settings.encoder}: {str(error).splitlines()[0]}{advice}") from None

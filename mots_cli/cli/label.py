@@ -72,4 +72,4 @@ def _outliner(choice: ModelChoice, classes: dict[int, str]) -> "Labeller":
     name = choice.mask_model or MASK_MODEL
     masker = BoxMasker(name, choose_device(choice.device))
     credit = f"masks by {Path(name).name} from given boxes"
-    return Labeller(lambda p: masker(p.frame.read(*p.frame.size), p.boxes), classes, credit, masker.identity)
+    return Labeller(lambda p: masker.label(p.frame.read(*p.frame.size), p.boxes), classes, credit, masker.identity)

@@ -99,7 +99,8 @@ def tally(comparison: Comparison, matches: Matches) -> Tally:
 
 def combine(tallies: Iterable[Tally]) -> Tally:
     parts = [Tally(), *tallies]
-    return Tally(**{entry.name: sum(getattr(part, entry.name) for part in parts) for entry in fields(Tally)})
+    sums: dict[str, Any] = {entry.name: sum(getattr(part, entry.name) for part in parts) for entry in fields(Tally)}
+    return Tally(**sums)
 
 
 def _identity_true_positives(comparison: Comparison) -> float:

@@ -67,7 +67,7 @@ class Report:
     def _csv(self) -> str:
         if self.with_events:
             return csv_table(_EVENT_COLUMNS, [_cells(event, "") for event in self._events()])
-        rows = [_cells((*labels, *tally.metrics().values()), "") for *labels, tally in self._tallies(True)]  # type: ignore[attr-defined]
+        rows = [_cells((*labels, *tally.metrics().values()), "") for *labels, tally in self._tallies(True)]
         return csv_table(["result", "class", "sequence", *METRIC_NAMES], rows)
 
     def _json(self) -> str:

@@ -20,10 +20,10 @@ class Segmenter(Protocol):
         """Differs between any two models."""
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
-        """Scored, disjoint masks for each frame, in order."""
+        """Scored masks for each frame, in order. They may overlap."""
 
     def label(self, frame: Frame) -> list[Segment]:
-        """Masks to train on, with what the model is unsure of as ignore regions."""
+        """Disjoint masks to train on, with what the model is unsure of as ignore regions."""
 
 
 def ignoring_doubtful(segments: list[Segment]) -> list[Segment]:

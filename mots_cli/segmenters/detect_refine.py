@@ -13,7 +13,7 @@ from mots_cli.formats.frames import Frame
 from mots_cli.segmenters.base import ignoring_doubtful
 from mots_cli.segmenters.box_masks import BoxMasker
 from mots_cli.segmenters.hub import load_pretrained, pretrained_identity
-from mots_cli.structures import DEFAULT_CLASSES, IGNORE_CLASS, FrameSegments, Segment, box_array
+from mots_cli.structures import DEFAULT_CLASSES, FrameSegments, Segment, box_array
 
 _MIN_SCORE = 0.2
 _DUPLICATE_IOU = 0.75
@@ -37,14 +37,12 @@ class DetectRefineSegmenter:
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         for frame in frames:
-            yield frame.number, [segment for segment in self._outlined(frame) if segment.class_id != IGNORE_CLASS]
+            image = frame.read(*frame.size)
+            yield frame.number, self._masker.outline(image, _without_duplicates(self._boxes(image)))
 
     def label(self, frame: Frame) -> list[Segment]:
-        return ignoring_doubtful(self._outlined(frame))
-
-    def _outlined(self, frame: Frame) -> list[Segment]:
         image = frame.read(*frame.size)
-        return self._masker(image, _without_duplicates(self._boxes(image)))
+        return self._masker.label(image, ignoring_doubtful(_without_duplicates(self._boxes(image))))
 
     def _boxes(self, image: np.ndarray) -> list[Segment]:
         inputs = self._processor(images=image, input_data_format="channels_last", return_tensors="pt").to(self._device)
@@ -61,7 +59,7 @@ class DetectRefineSegmenter:
 
 
 def _without_duplicates(boxed: list[Segment]) -> list[Segment]:
-    """Two boxes on one object would split its mask between them."""
+    """DETR sometimes puts two boxes on one object."""
     ranked = sorted(boxed, key=lambda segment: -segment.score)
-    repeats = np.triu(box_ious(box_array(ranked), box_array(ranked)) > _DUPLICATE_IOU, 1).any(0)
-    return [segment for segment, repeat in zip(ranked, repeats, strict=True) if not repeat]
+    ious = box_ious(box_array(ranked), box_array(ranked))
+    return [segment for index, segment in enumerate(ranked) if (ious[:index, index] <= _DUPLICATE_IOU).all()]

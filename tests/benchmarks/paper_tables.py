@@ -1,0 +1,50 @@
+"""The SORT paper's Tables 2 and 3 for a folder of scored detections, as Markdown.
+
+Usage: python -m tests.benchmarks.paper_tables DETECTIONS_DIR GT_DIR   (both hold <sequence>.txt)
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from mots_cli.formats.detections import DetectionReader
+from mots_cli.formats.tables import markdown_table
+from mots_cli.formats.tracks import read_tracks
+from mots_cli.scoring.evaluation import score_tables
+from mots_cli.scoring.metrics import combine
+from mots_cli.tracking.settings import PRESETS
+from mots_cli.tuning import Example
+
+METRICS = ["sMOTSA", "MOTSA", "MOTSP", "MOTSAL", "MODSA", "MODSP", "MT", "ML", "IDS", "HOTA"]
+FILTERED, UNFILTERED = ["sort"], ["sort-unfiltered", "sort-tuned", "sort-acceleration", "sort-iou-conf"]
+
+
+def scores(examples, settings):
+    """Pooled over the sequences, and over the classes that each has ground truth for."""
+    tallies = (
+        replace(tally, frames=len(example.detections))
+        for example in examples
+        for tally in score_tables(example.truth, example.track(settings, offline=False)).values()
+        if tally.true_count
+    )
+    return combine(tallies).metrics()
+
+
+def gain(examples, presets, merge):
+    pairs = [
+        [scores(examples, replace(PRESETS[name], merge=m))["sMOTSA"] for m in (merge, "random")] for name in presets
+    ]
+    return f"{sum(ours - random for ours, random in pairs) / len(pairs):+.2f}"
+
+
+if __name__ == "__main__":
+    folder, truth = map(Path, sys.argv[1:])
+    examples = [Example(p.stem, list(DetectionReader(p)), read_tracks(truth / p.name)) for p in folder.glob("*.txt")]
+    gains = [
+        [merge, gain(examples, FILTERED, merge), gain(examples, UNFILTERED, merge)]
+        for merge in ("y", "height", "score")
+    ]
+    print(markdown_table(["Merge order", "With the pre-filter", "Without"], gains), end="\n\n")
+    results = {name: scores(examples, PRESETS[name]) for name in (*FILTERED, *UNFILTERED, "motion")}
+    rows = [[name, *(f"{round(result[metric], 1)}" for metric in METRICS)] for name, result in results.items()]
+    print(markdown_table(["Preset", *METRICS], rows))
