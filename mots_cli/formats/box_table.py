@@ -35,15 +35,18 @@ class BoxTable:
 
 
 def is_box_row(fields: list[str]) -> bool:
-    """Rows with masks have six columns, or an RLE in the tenth."""
+    """Rows with masks have an RLE in the sixth column, or in the tenth."""
+    if not _MIN_COLUMNS <= len(fields) <= _MAX_COLUMNS:
+        return False
     try:
-        return _MIN_COLUMNS <= len([float(field) for field in fields]) <= _MAX_COLUMNS
+        float(fields[9 if len(fields) == _MAX_COLUMNS else 5])
     except ValueError:
         return False
+    return True
 
 
 def is_box_ground_truth(fields: list[str]) -> bool:
-    return len(fields) == _COLUMNS_WITH_CATEGORY and is_box_row(fields) and float(fields[7]) > 0
+    return len(fields) == _COLUMNS_WITH_CATEGORY and is_box_row(fields) and fields[7][0] in "123456789"
 
 
 def parse_box_row(fields: list[str], column_count: int) -> tuple[int, Box, float]:

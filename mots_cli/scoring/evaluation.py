@@ -102,6 +102,8 @@ def evaluate(inputs: Inputs, options: Options | None = None) -> Evaluation:
     empty = [
         f"{outcome.source} is empty, so all its objects are misses" for outcome in outcomes if not outcome.result_span
     ]
+    if not true_classes:
+        empty.append("the ground truth holds no objects, so every ratio is undefined")
     return Evaluation(
         dict(sorted(results.items(), key=lambda item: -_mean_hota(item[1]))),
         inputs.warnings + empty,

@@ -26,8 +26,11 @@ def test_each_kind_of_mask_gives_the_same_segment(tmp_path, text):
     assert read(tmp_path, text)[0] == [(7, [PERSON])]
 
 
-def test_boxes_have_no_mask(tmp_path):
-    assert read(tmp_path, "7,-1,30,5,10,40,0.75,-1,-1,-1")[0] == [(7, [PERSON._replace(mask=None)])]
+@pytest.mark.parametrize(
+    "text", ["7,-1,30,5,10,40,0.75,-1,-1,-1", "7,-1,30,5,10,40,0.75,,,", "sep=;\n7;-1;30;5;10;40;0,75"]
+)
+def test_boxes_have_no_mask(tmp_path, text):
+    assert read(tmp_path, text)[0] == [(7, [PERSON._replace(mask=None)])]
 
 
 def test_written_detections_keep_scores_and_embeddings_exactly(tmp_path):
@@ -51,6 +54,9 @@ def test_coco_people_never_become_cars_silently(tmp_path):
     [
         (f"7 0 0 0 0 nan 2 {RLE}", ":1: score must be a number"),
         (f"7 0 0 0 0 1 2 {RLE} 1 2\n8 0 0 0 0 1 2 {RLE} 1", ":2: the number of columns is 11, but 12 on line 1"),
+        ("7,,30,5,10,40,0.75,-1,-1,-1", ":1: id must be a number, not '.empty.'"),
+        ("7;1;;5;10;40;0,75;-1;-1;-1", ":1: x must be a number, not '.empty.'"),
+        ("7,-1,30,5,10,N/A,0.75,-1,-1,-1", ":1: height must be a number, not 'N/A'"),
         (json.dumps([COCO])[:-9], "not valid JSON"),
         (json.dumps({"image_id": 1, "category_id": 1}), ":1: 'segmentation' is missing"),
         (json.dumps({**COCO, "segmentation": [[0, 0, 5, 5, 0, 5]]}), "a polygon gives no frame size"),

@@ -58,6 +58,7 @@ def test_huge_ids_and_frames_cost_nothing(tmp_path):
         ("1 1 1 60 200 b'" + ROWS[2].split()[5] + "'", "a.txt:3: the RLE is written as b'...'"),
         (ROWS[2].replace("60 200", "200 60"), "a.txt:3: .*200.* 60.*line 1"),
         (ROWS[2].replace("60 200", "60000 200"), "a.txt:3: .* between 1 and 16384"),
+        ("#DIV/0!" + ROWS[2][1:], "a.txt:3: frame must be a number"),
         ("-1" + ROWS[2][1:], "a.txt:3: frame -1"),
         ("1.5" + ROWS[2][1:], "a.txt:3: frame must be a whole number"),
     ],
