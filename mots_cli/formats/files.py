@@ -97,7 +97,7 @@ def whole_file(path: Path) -> Iterator[Path]:
         scratch.replace(target)
     except OSError as error:
         if error.filename in (None, str(scratch)):
-            error.filename = str(path)
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         raise
     finally:
         scratch.unlink(missing_ok=True)

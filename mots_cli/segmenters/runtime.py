@@ -13,11 +13,11 @@ class Runtime:
     def __init__(self, model: ModelFile) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        if not model.fast_graph:
-            used = {name: array for name, array in model.weights.items() if name.encode() in model.graph}
-            self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(a.astype(np.float32)) for a in used.values()]
-            options.add_external_initializers(list(used), self._weights)
-        self._session = onnxruntime.InferenceSession(model.fast_graph or model.graph, options, ["CPUExecutionProvider"])
+        if not (graph := model.fast_graph):
+            from mots_cli.segmenters.onnx_export import standalone_onnx  # onnx is slow to import.
+
+            graph = standalone_onnx(model).SerializeToString()
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def __call__(self, image: np.ndarray) -> Maps:
         return Maps(*(output[0] for output in self._session.run(None, {"images": image[None]})))

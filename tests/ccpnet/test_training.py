@@ -44,6 +44,7 @@ def test_a_stopped_run_resumes_to_exactly_the_same_weights(demo, tmp_path):
 def test_the_best_validated_weights_are_kept(demo, tmp_path, monkeypatch):
     scores = iter([10.0, 30.0, 20.0])
     monkeypatch.setattr("mots_cli.ccpnet.run.validate", lambda m, _: replace(m.info, validation={"car": next(scores)}))
+    monkeypatch.setattr("mots_cli.ccpnet.run.with_fast_graph", lambda model, _: model)
     list(open_run(demo, tmp_path, steps=3, validate_every=1).train())
     assert read_model(tmp_path / "model.safetensors").info.step == 2
 
