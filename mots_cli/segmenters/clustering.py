@@ -25,7 +25,7 @@ class ClusterSettings:
     seed_threshold: float = bounded(0.5, 0, 1)
     similarity_threshold: float = bounded(0.41, 0.01, 0.99)
     """t_dist: the least similarity (Eq. 3) of the pixels that found an instance."""
-    join_threshold: float = bounded(0.05, 0.0001, 0.99)
+    join_threshold: float = bounded(0.12, 0.0001, 0.99)
     """Each foreground pixel then joins the instance most similar to it, if at least this similar."""
     min_area: int = bounded(96, 1)
     """In pixels of the network's input."""
@@ -53,16 +53,18 @@ def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings)
     """Disjoint instances, with masks at `size` (height, width)."""
     confidence = _confidence(maps)
     rows, columns = np.nonzero(confidence > settings.class_threshold)
-    votes = maps.offset[:, rows, columns] + np.stack([columns, rows]).astype(np.float32) * STRIDE
+    places = np.stack([columns, rows]).astype(np.float32) * STRIDE
+    votes = maps.offset[:, rows, columns] + places
     log_sigma, certainty = maps.log_sigma[:, rows, columns], confidence[rows, columns]
     channel_of_cell = maps.class_logits[1:, rows, columns].argmax(0)
     labels = np.zeros(confidence.shape, np.uint16)
     found = []
     for channel in np.flatnonzero(np.bincount(channel_of_cell)).tolist():
         cells = np.flatnonzero(channel_of_cell == channel)
-        for members, similarity in _cluster(votes[:, cells], log_sigma[:, cells], certainty[cells], settings):
+        for members in _cluster(votes[:, cells], log_sigma[:, cells], certainty[cells], settings):
             members = cells[members]
-            found.append((channel, rows[members], columns[members], _evidence(certainty[members], similarity)))
+            evidence = _evidence(certainty[members], places[:, members], votes[:, members], log_sigma[:, members])
+            found.append((channel, rows[members], columns[members], evidence))
             labels[rows[members], columns[members]] = len(found)
     # Edges lie between cells, so each instance also gets the background cells that touch it.
     labels = np.where(confidence > settings.class_threshold, labels, cv2.dilate(labels, np.ones((3, 3), np.uint8)))
@@ -88,8 +90,8 @@ def _confidence(maps: Maps) -> np.ndarray:
 
 def _cluster(
     votes: np.ndarray, log_sigma: np.ndarray, certainty: np.ndarray, settings: ClusterSettings
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each instance's cells and their similarities. Distances below are -log of Eq. 3's similarity."""
+) -> list[np.ndarray]:
+    """Each instance's cells. Distances below are -log of Eq. 3's similarity."""
     reach, min_cells = -math.log(settings.similarity_threshold), settings.min_area / STRIDE**2
     unclaimed = certainty.copy()
     nearest, owner = (
@@ -119,11 +121,15 @@ def _cluster(
             around = np.abs(votes - votes[:, seed, None]).max(0) < np.exp(log_sigma[:, seed].min())
             unclaimed[around] = np.minimum(unclaimed[around], settings.seed_threshold)
     clusters = (np.flatnonzero(owner == index) for index in range(count))
-    return [(members, np.exp(-nearest[members])) for members in clusters if len(members) >= min_cells]
+    return [members for members in clusters if len(members) >= min_cells]
 
 
-def _evidence(certainty: np.ndarray, similarity: np.ndarray) -> np.ndarray:
-    return np.array([certainty.mean(), certainty.max(), similarity.mean(), math.log(len(certainty))])
+def _evidence(certainty: np.ndarray, places: np.ndarray, votes: np.ndarray, log_sigma: np.ndarray) -> np.ndarray:
+    """A piece of an object votes for a centre that is not its own, and two merged objects scatter their votes."""
+    spread = places.std(1) + STRIDE / 2
+    off_centre, scatter = np.hypot(*((votes.mean(1) - places.mean(1)) / spread)), np.hypot(*(votes.std(1) / spread))
+    logarithms = np.log([len(certainty), off_centre + 0.1, scatter + 0.1, spread.prod()])
+    return np.array([certainty.mean(), certainty.max(), log_sigma.mean(), *logarithms])
 
 
 def _enlarge(
