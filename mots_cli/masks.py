@@ -57,15 +57,6 @@ class Mask(NamedTuple):
     def to_array(self) -> np.ndarray:
         return coco.decode(self.to_coco()).view(bool)
 
-    def cropped(self) -> "Mask":
-        """The part within `box`, as a mask of that size."""
-        left, top, right, bottom = map(int, self.box)
-        _, start, stop = decode_intervals([self.counts], self.height * self.width)
-        # A run that passes from one column to the next makes the box as tall as the frame, so lengths are kept.
-        x, y = np.divmod(start, self.height)
-        moved = (x - left) * (bottom - top) + y - top
-        return Mask.from_intervals(moved, moved + stop - start, bottom - top, right - left)
-
     def shifted(self, across: int, down: int, box: Box) -> "Mask":
         """Moved from the middle of a frame three times as wide, for comparing with others moved likewise.
 
@@ -90,6 +81,19 @@ class Mask(NamedTuple):
 def boxes_of(masks: Sequence[Mask]) -> list[Box]:
     corners_and_sizes = coco.toBbox([mask.to_coco() for mask in masks]).tolist() if masks else []
     return [(left, top, left + width, top + height) for left, top, width, height in corners_and_sizes]
+
+
+def crop_masks(masks: Sequence[Mask]) -> list[Mask]:
+    """The part of each mask within its box, as a mask of that size."""
+    owner, start, stop = decode_intervals([m.counts for m in masks], np.array([m.height * m.width for m in masks]))
+    ends, crops = owner.searchsorted(np.arange(len(masks) + 1)).tolist(), []
+    for mask, box, runs in zip(masks, boxes_of(masks), map(slice, ends, ends[1:]), strict=True):
+        left, top, right, bottom = map(int, box)
+        # A run that passes from one column to the next makes the box as tall as the frame, so lengths are kept.
+        x, y = np.divmod(start[runs], mask.height)
+        moved = (x - left) * (bottom - top) + y - top
+        crops.append(Mask.from_intervals(moved, moved + stop[runs] - start[runs], bottom - top, right - left))
+    return crops
 
 
 def check_size(height: int, width: int) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
-from mots_cli.masks import Mask, make_disjoint, paint, split_labels
+from mots_cli.masks import Mask, crop_masks, make_disjoint, paint, split_labels
 from mots_cli.rle import decode_intervals
 
 
@@ -40,7 +40,7 @@ def test_windows_and_crops_equal_slices(seed):
         assert mask.counts == reference(frame)
         if mask.area:
             left, top, right, bottom = map(int, mask.box)
-            assert np.array_equal(mask.cropped().to_array(), frame[top:bottom, left:right])
+            assert np.array_equal(crop_masks([mask, mask])[1].to_array(), frame[top:bottom, left:right])
 
 
 def test_shifting_equals_moving_the_pixels():

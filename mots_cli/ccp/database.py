@@ -14,10 +14,10 @@ from mots_cli.errors import MotsError
 from mots_cli.formats.datasets import Dataset, LabelledFrame, Sequence
 from mots_cli.formats.files import whole_file
 from mots_cli.formats.images import decode_image, encode_image, read_image_of_size
-from mots_cli.masks import Mask
+from mots_cli.masks import Mask, crop_masks
 from mots_cli.parallel import ordered_map
 from mots_cli.rle import decode_intervals
-from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment
+from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment, masks_of
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"MOTS")
@@ -163,14 +163,13 @@ def build_database(datasets: list[Dataset], path: Path, on_frame: Callable[[], N
 
 
 def _cut_out(sequence: Sequence, frame: LabelledFrame) -> list[tuple[Segment, Crop]]:
-    instances = [(s, s.mask) for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS]
+    instances = [s for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS]
     if not instances:
         return []
     image = read_image_of_size(frame.path, sequence.size)
     crops = []
-    for segment, mask in instances:
+    for segment, local in zip(instances, crop_masks(masks_of(instances)), strict=True):
         left, top, right, bottom = map(int, segment.box)
-        local = mask.cropped()
         jpeg = encode_image(image[top:bottom, left:right], ".jpg")
         crops.append((segment, Crop(frame.number, left, top, *local[:2], local.area, local.counts, jpeg)))
     return crops

@@ -5,7 +5,7 @@ import colorsys
 import cv2
 import numpy as np
 
-from mots_cli.masks import split_labels
+from mots_cli.masks import crop_masks, split_labels
 from mots_cli.scoring.clear import Event
 from mots_cli.structures import IGNORE_CLASS, IGNORE_LABEL, Clip, Segment
 
@@ -59,7 +59,7 @@ def _paint(image: np.ndarray, segment: Segment, colour: Colour, opacity: float) 
     if not segment.mask:
         cv2.rectangle(image, (left, top), (right, bottom), colour, _pen(image))
     elif right > left:
-        window, inside = image[top:bottom, left:right], segment.mask.cropped().to_array().view(np.uint8).copy()
+        window, inside = image[top:bottom, left:right], crop_masks([segment.mask])[0].to_array().view(np.uint8).copy()
         tint = np.column_stack([(1 - opacity) * np.eye(3), np.multiply(colour, opacity)])
         cv2.copyTo(cv2.transform(window, tint), inside, window)
         outlines = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))[0]

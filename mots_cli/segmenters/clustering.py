@@ -54,16 +54,19 @@ def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings)
     confidence = _confidence(maps)
     rows, columns = np.nonzero(confidence > settings.class_threshold)
     places = np.stack([columns, rows]).astype(np.float32) * STRIDE
-    votes = maps.offset[:, rows, columns] + places
-    log_sigma, certainty = maps.log_sigma[:, rows, columns], confidence[rows, columns]
+    # `take` keeps each channel's values together, which indexing does not. Sums over them are far quicker so.
+    offset, log_sigma = (m.reshape(2, -1).take(rows * confidence.shape[1] + columns, 1) for m in maps[1:3])
+    votes, certainty = offset + places, confidence[rows, columns]
     channel_of_cell = maps.class_logits[1:, rows, columns].argmax(0)
     labels = np.zeros(confidence.shape, np.uint16)
     found = []
     for channel in np.flatnonzero(np.bincount(channel_of_cell)).tolist():
         cells = np.flatnonzero(channel_of_cell == channel)
-        for members in _cluster(votes[:, cells], log_sigma[:, cells], certainty[cells], settings):
+        for members in _cluster(votes.take(cells, 1), log_sigma.take(cells, 1), certainty[cells], settings):
             members = cells[members]
-            evidence = _evidence(certainty[members], places[:, members], votes[:, members], log_sigma[:, members])
+            evidence = _evidence(
+                certainty[members], *(values.take(members, 1) for values in (places, votes, log_sigma))
+            )
             found.append((channel, rows[members], columns[members], evidence))
             labels[rows[members], columns[members]] = len(found)
     # Edges lie between cells, so each instance also gets the background cells that touch it.
@@ -93,7 +96,7 @@ def _cluster(
 ) -> list[np.ndarray]:
     """Each instance's cells. Distances below are -log of Eq. 3's similarity."""
     reach, min_cells = -math.log(settings.similarity_threshold), settings.min_area / STRIDE**2
-    unclaimed = certainty.copy()
+    unclaimed, both = certainty.copy(), np.vstack([votes, log_sigma.clip(-20, 20)])
     nearest, owner = (
         np.full(len(certainty), -math.log(settings.join_threshold), np.float32),
         np.full(len(certainty), -1),
@@ -105,9 +108,10 @@ def _cluster(
             break
         members = np.array([seed])
         for _ in range(1 + _CENTRE_REFINEMENTS):
-            centre, sigma = votes[:, members].mean(1), np.exp(log_sigma[:, members].mean(1))
-            distance = 0.5 * (((votes[0] - centre[0]) / sigma[0]) ** 2 + ((votes[1] - centre[1]) / sigma[1]) ** 2)
-            if not len(members := np.flatnonzero(distance < reach)):
+            x, y, log_across, log_down = (both.take(members, 1).sum(1) / len(members)).tolist()
+            across, down = (votes[0] - x) * math.exp(-log_across), (votes[1] - y) * math.exp(-log_down)
+            distance = 0.5 * (across * across + down * down)
+            if not len(members := (distance < reach).nonzero()[0]):
                 break
             unclaimed[seed] = min(unclaimed[seed], settings.seed_threshold)
         fresh = np.count_nonzero(unclaimed[members])
@@ -118,7 +122,7 @@ def _cluster(
             unclaimed[members] = 0
         else:
             # The seed drifted into a known instance or stayed alone; its neighbours would only do the same.
-            around = np.abs(votes - votes[:, seed, None]).max(0) < np.exp(log_sigma[:, seed].min())
+            around = np.maximum(*abs(votes - votes[:, seed, None])) < np.exp(log_sigma[:, seed].min())
             unclaimed[around] = np.minimum(unclaimed[around], settings.seed_threshold)
     clusters = (np.flatnonzero(owner == index) for index in range(count))
     return [members for members in clusters if len(members) >= min_cells]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from mots_cli.masks import Mask
+from mots_cli.masks import Mask, crop_masks
 from mots_cli.structures import Segment
 
 
@@ -23,5 +23,5 @@ def fill_gap(before: Segment, after: Segment, missing: int) -> Iterator[Segment]
 def _blend(before: Mask, after: Mask, share: float, box: np.ndarray) -> Mask:
     left, top, right, bottom = np.floor(box + 0.5).astype(int).tolist()
     size = right - left, bottom - top
-    first, second = (cv2.resize(mask.cropped().to_array().astype(np.float32), size) for mask in (before, after))
+    first, second = (cv2.resize(crop.to_array().astype(np.float32), size) for crop in crop_masks([before, after]))
     return Mask.from_window((1 - share) * first + share * second >= 0.5, left, top, before.height, before.width)
