@@ -10,22 +10,25 @@ import onnx
 import onnxruntime
 from onnxruntime import quantization
 
+from mots_cli.ccpnet.export import taking_rgba
 from mots_cli.formats.model_file import ModelFile
 from mots_cli.segmenters.onnx_export import standalone_onnx
+from mots_cli.segmenters.runtime import as_feed
 
 _OPERATORS = ["Conv", "Relu", "Add", "Resize"]
 
 
 class _Images(quantization.CalibrationDataReader):
-    def __init__(self, images: Iterable[np.ndarray]) -> None:
-        self._images = iter(images)
+    def __init__(self, images: Iterable[np.ndarray], channels: int) -> None:
+        self._feeds = (as_feed(image, channels) for image in images)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(({"images": image[None]} for image in self._images), None)
+        return next(self._feeds, None)
 
 
 def quantized_graph(model: ModelFile, images: Iterable[np.ndarray]) -> bytes:
     """A standalone ONNX graph, with the ranges of its activations measured on these network inputs."""
+    model = taking_rgba(model)
     with tempfile.TemporaryDirectory() as scratch:
         folded, quantized = Path(scratch, "folded.onnx"), Path(scratch, "quantized.onnx")
         _fold_normalisation(model, folded)
@@ -34,7 +37,7 @@ def quantized_graph(model: ModelFile, images: Iterable[np.ndarray]) -> bytes:
             quantization.quantize_static(
                 folded,
                 quantized,
-                _Images(images),
+                _Images(images, model.weights["mean"].size),
                 op_types_to_quantize=_OPERATORS,
                 nodes_to_exclude=_output_stages(onnx.load(folded).graph),
                 per_channel=True,

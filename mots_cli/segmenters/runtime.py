@@ -1,5 +1,6 @@
 """A model file's network on ONNX Runtime."""
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -18,6 +19,12 @@ class Runtime:
 
             graph = standalone_onnx(model).SerializeToString()
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._channels = self._session.get_inputs()[0].shape[3]
 
     def __call__(self, image: np.ndarray) -> Maps:
-        return Maps(*(output[0] for output in self._session.run(None, {"images": image[None]})))
+        return Maps(*(output[0] for output in self._session.run(None, as_feed(image, self._channels))))
+
+
+def as_feed(image: np.ndarray, channels: int) -> dict[str, np.ndarray]:
+    """An RGB image for a graph that takes RGB or RGBA."""
+    return {"images": (cv2.cvtColor(image, cv2.COLOR_RGB2RGBA) if channels == 4 else image)[None]}
