@@ -15,7 +15,7 @@ from mots_cli.tracking.tracklets import Sighting, Tracklet, join_tracklets
 OnlinePass = Callable[[Iterable[FrameSegments], TrackerSettings], Iterator[FrameSegments]]
 
 _LONGEST_GAP_IN_MAX_AGES = 2
-_EVIDENCE = 1.2
+_EVIDENCE = 1.8
 """By how much a track's scores must, in all, exceed `show_score`: five certain detections."""
 _SHORT_CLIP = 20
 _FILLED_FRAMES = 1

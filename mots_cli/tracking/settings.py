@@ -18,7 +18,7 @@ class MotionSettings:
 
     start_score: float = 0.8
     """Weaker detections only continue tracks."""
-    show_score: float = 0.73
+    show_score: float = 0.6
     """A track is written while the running mean of its scores is at least this."""
     centre_noise: float = bounded(0.036, 1e-3, 10)
     width_noise: float = bounded(0.5, 1e-3, 10)
