@@ -9,19 +9,19 @@ from mots_cli.tracking.kalman import KalmanBank
 
 
 class LiveTracks:
-    """Each track's id, class, hits, frames missed in a row, score, and last detection."""
+    """Each track's id, class, hits, frames missed in a row, whether confirmed, score, and last detection."""
 
     def __init__(self, order: int) -> None:
         self.last: list[Segment] = []
         self.filters = KalmanBank(4, order)
         self._next_id = 1
-        self._set_columns(np.zeros((4, 0), np.int64), np.zeros(0))
+        self._set_columns(np.zeros((5, 0), np.int64), np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.last)
 
     def start(self, segments: list[Segment], values: np.ndarray, variances: np.ndarray) -> None:
-        rows = np.array([(self._next_id + index, segment.class_id, 0, 0) for index, segment in enumerate(segments)])
+        rows = np.array([(self._next_id + index, segment.class_id, 0, 0, 0) for index, segment in enumerate(segments)])
         scores = np.concatenate([self.scores, [segment.score for segment in segments]])
         self._set_columns(np.concatenate([self._whole_numbers, rows.T], 1), scores)
         self.last += segments
@@ -51,4 +51,4 @@ class LiveTracks:
 
     def _set_columns(self, whole_numbers: np.ndarray, scores: np.ndarray) -> None:
         self._whole_numbers, self.scores = whole_numbers, scores
-        self.ids, self.classes, self.hits, self.missed = whole_numbers
+        self.ids, self.classes, self.hits, self.missed, self.confirmed = whole_numbers

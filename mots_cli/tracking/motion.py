@@ -76,7 +76,8 @@ class MotionTracker:
             variances = squared_sizes(measured[new])[..., None] * self._noise.initial * [1, self._liveliness]
             tracks.start([segments[index] for index in new.tolist()], measured[new], variances)
         tracks.drop_older_than(self._settings.max_age)
-        return tracks.current((tracks.hits >= self._settings.min_hits) & (tracks.scores >= motion.show_score))
+        tracks.confirmed |= (tracks.hits >= self._settings.min_hits) & (tracks.scores >= motion.confirm_score)
+        return tracks.current(tracks.confirmed & (tracks.scores >= motion.show_score))
 
     def _predict(self) -> None:
         mean = self._tracks.filters.mean

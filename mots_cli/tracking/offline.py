@@ -40,7 +40,7 @@ def track_offline(
 
 def _agreed_tracklets(detections: list[FrameSegments], settings: TrackerSettings, online: OnlinePass) -> list[Tracklet]:
     """Track forwards and backwards, hiding nothing, and cut wherever the two disagree."""
-    unhidden = replace(settings, min_hits=0, motion=replace(settings.motion, show_score=-np.inf))
+    unhidden = replace(settings, min_hits=0, motion=replace(settings.motion, confirm_score=-np.inf, show_score=-np.inf))
     passes = online(detections, unhidden), online([(-frame, found) for frame, found in detections[::-1]], unhidden)
     noise, tracklets = Noise(settings.motion), []
     latest: dict[tuple[int, int], Tracklet] = {}

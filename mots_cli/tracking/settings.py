@@ -16,10 +16,12 @@ CONFIG_FORMAT = 1
 class MotionSettings:
     """Noises are standard deviations a frame, in object sizes. Costs and weights are in units of log-likelihood."""
 
-    start_score: float = 0.8
+    start_score: float = 0.73
     """Weaker detections only continue tracks."""
+    confirm_score: float = 0.82
+    """A track is hidden until the running mean of its scores first reaches this."""
     show_score: float = 0.6
-    """A track is written while the running mean of its scores is at least this."""
+    """From then on it is written while that mean is at least this."""
     centre_noise: float = bounded(0.036, 1e-3, 10)
     width_noise: float = bounded(0.5, 1e-3, 10)
     """Large, since legs, turns and passers-by all change an object's width."""

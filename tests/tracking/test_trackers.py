@@ -74,6 +74,10 @@ def test_weak_detections_continue_a_track_but_start_none():
     assert ids(frames) == [[1]] * 6
 
 
+def test_a_track_is_hidden_until_confirmed_and_then_stays_so():
+    assert ids([[block(5, score=score)] for score in (0.75, 0.75, 1.0, 0.7, 0.7)]) == [[], [], [1], [1], [1]]
+
+
 def test_classes_never_share_a_track():
     assert ids([[block(5)], [block(5, class_id=2)]]) == [[1], [2]]
 
