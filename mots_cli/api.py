@@ -47,10 +47,8 @@ def track(
     device: str = "cpu",
 ) -> Iterator[FrameSegments]:
     """Each frame's number and tracks, for a video, a folder of frames, or (height, width, 3) RGB uint8 arrays."""
-    settings, segmenter = (
-        load_settings(tracker, Path(config) if config else None),
-        ModelChoice(str(model), device).load(),
-    )
+    settings = load_settings(tracker, Path(config) if config else None)
+    segmenter = ModelChoice(str(model), device).load()
     if isinstance(source, str | PathLike):
         frames, *others = find_frame_sources(Path(source)).values()
         if others:

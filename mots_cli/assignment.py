@@ -4,10 +4,14 @@ import lap
 import numpy as np
 
 
+def is_one_to_one(rows: list[int], columns: list[int]) -> bool:
+    return len(set(rows)) == len(rows) == len(set(columns))
+
+
 def best_assignment(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns paired in a matrix. Entries that are not above zero are never paired."""
     rows, columns = (weights > 0).nonzero()
-    if len(set(rows.tolist())) == len(rows) == len(set(columns.tolist())):
+    if is_one_to_one(rows.tolist(), columns.tolist()):
         return rows, columns
     # Padded square here, since the solver's own padding doubles both sides.
     costs = np.zeros((max(weights.shape),) * 2)

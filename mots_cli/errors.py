@@ -7,6 +7,10 @@ class MotsError(Exception):
     """Bad input or usage. The message names the cause and stands without a traceback."""
 
 
+def describe_system_error(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
 class Faults:
     """Collects a file's faulty lines, so that one run reports the first several."""
 

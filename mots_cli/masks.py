@@ -109,6 +109,12 @@ def mask_ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
     return np.asarray(coco.iou(ours, theirs, np.zeros(len(second), np.uint8)))
 
 
+def overlapping_pairs(masks: Sequence[Mask]) -> list[tuple[int, int]]:
+    """The indices of each two masks that share a pixel, the earlier first."""
+    rows, columns = mask_ious(masks, masks).nonzero()
+    return [(row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if row < column]
+
+
 def paint(masks: Sequence[Mask], values: Sequence[int], height: int, width: int) -> np.ndarray:
     """A column-major (height, width) int16 image of disjoint masks, each in its value, on zeros."""
     owner, start, stop = decode_intervals([mask.counts for mask in masks], height * width)
@@ -133,9 +139,8 @@ def split_labels(labels: np.ndarray) -> dict[int, Mask]:
 
 def make_disjoint(masks: Sequence[Mask]) -> list[Mask]:
     """Give each contested pixel to the earliest mask that holds it. Later masks may end up empty."""
-    rows, columns = mask_ious(masks, masks).nonzero()
     disjoint = list(masks)
-    for index in set(columns[rows < columns].tolist()):
+    for index in {later for _, later in overlapping_pairs(masks)}:
         height, width, _ = mask = masks[index]
         taken = Mask.from_coco(coco.merge([earlier.to_coco() for earlier in masks[:index]]))
         _, start, stop = decode_intervals([taken.counts], height * width)

@@ -17,6 +17,8 @@ BOX_CLASS = 2
 """MOTChallenge box files hold only pedestrians."""
 MAX_FRAME = 2**33
 NO_TRACK = -1
+PAPER_SIMILARITY_THRESHOLD = -7.5
+"""t_sim of Eq. 9, for embeddings whose own has not been calibrated."""
 
 
 class Segment(NamedTuple):

@@ -38,10 +38,8 @@ def convert(
     from mots_cli.formats.files import refuse_overwriting
 
     form = to or _FORMAT_OF_SUFFIX.get(Path(output or "").suffix.lower(), "mots")
-    sources, changes = (
-        find_track_sources(source),
-        Changes(parse_class_map(class_map), frame_offset, repair_overlaps, renumber),
-    )
+    sources = find_track_sources(source)
+    changes = Changes(parse_class_map(class_map), frame_offset, repair_overlaps, renumber)
     warnings: list[str] = []
 
     def frames(name: str) -> Iterator["FrameSegments"]:

@@ -24,7 +24,7 @@ from mots_cli.cli import (
     tune,
 )
 from mots_cli.cli.terminal import say
-from mots_cli.errors import MotsError
+from mots_cli.errors import MotsError, describe_system_error
 
 app = typer.Typer(
     help="Multi-object tracking and segmentation: a mask and a lasting id for every car and person in a video.",
@@ -88,7 +88,7 @@ def main() -> None:
     except MotsError as error:
         _fail(str(error))
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        _fail(describe_system_error(error))
 
 
 def _fail(message: str) -> None:

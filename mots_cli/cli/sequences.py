@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mots_cli.errors import MotsError
+from mots_cli.errors import MotsError, describe_system_error
 
 Outcome = TypeVar("Outcome")
 
@@ -54,7 +54,7 @@ def attempt(job: Callable[[], Outcome]) -> Outcome | MotsError:
     except MotsError as error:
         return error
     except (FileNotFoundError, PermissionError) as error:
-        return MotsError(f"{error.filename}: {error.strerror}")
+        return MotsError(describe_system_error(error))
 
 
 def raise_failures(outcomes: Iterable[object]) -> None:

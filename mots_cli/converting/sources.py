@@ -6,16 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mots_cli.errors import MotsError
 from mots_cli.formats.box_table import is_box_ground_truth
 from mots_cli.formats.detections import DETECTION_SUFFIXES, DetectionReader
-from mots_cli.formats.files import STANDARD_STREAM, open_text, source_name
+from mots_cli.formats.files import STANDARD_STREAM, is_folder, open_text, source_name
 from mots_cli.formats.layouts import sequence_files
 from mots_cli.formats.rows import split_rows
 from mots_cli.formats.tracks import read_label_folder
-from mots_cli.masks import mask_ious
+from mots_cli.masks import overlapping_pairs
 from mots_cli.scoring.inputs import find_label_sources, open_root
 from mots_cli.structures import IGNORE_CLASS, IGNORE_ID, MAX_FRAME, NO_TRACK, FrameSegments, Segment, masks_of
 from mots_cli.tracking.pipeline import remove_overlaps
@@ -33,9 +31,8 @@ class Changes:
 
 def find_track_sources(path: Path) -> dict[str, Any]:
     root = open_root(path)
-    return (root != STANDARD_STREAM and root.is_dir() and sequence_files(root, DETECTION_SUFFIXES)) or (
-        find_label_sources(root)
-    )
+    files = sequence_files(root, DETECTION_SUFFIXES) if is_folder(root) else {}
+    return files or find_label_sources(root)
 
 
 def read_changed(source: Any, changes: Changes, warnings: list[str]) -> Iterator[FrameSegments]:
@@ -65,7 +62,7 @@ def as_valid_tracks(frames: Iterable[FrameSegments], source: Any) -> Iterator[Fr
             raise MotsError(f"{place} has objects without ids; `mots sort-track` gives them ids")
         if repeated := [track_id for track_id, count in ids.items() if count > 1]:
             raise MotsError(f"{place} has id {repeated[0]} twice; if their classes differ, add --renumber")
-        for first, second in np.argwhere(np.triu(mask_ious(masks := masks_of(segments), masks), 1)):
+        for first, second in overlapping_pairs(masks_of(segments)):
             if _has_id(segments[first]) or _has_id(segments[second]):
                 pair = f"{segments[first].track_id} and {segments[second].track_id}"
                 raise MotsError(f"{place}: the masks of ids {pair} overlap; add --repair-overlaps")
@@ -77,7 +74,7 @@ def _has_id(segment: Segment) -> bool:
 
 
 def _read(source: Any, class_map: Mapping[int, int], warnings: list[str]) -> Iterator[FrameSegments]:
-    if source != STANDARD_STREAM and source.is_dir():
+    if is_folder(source):
         kept = {IGNORE_CLASS: IGNORE_CLASS, **class_map}
         for frame, segments in read_label_folder(source):
             if class_map:

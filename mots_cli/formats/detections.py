@@ -12,7 +12,7 @@ import numpy as np
 from mots_cli.errors import Faults, MotsError
 from mots_cli.formats.coco import COCO_TO_MOTS
 from mots_cli.formats.detection_rows import Row, dataset_entries, json_row, text_row
-from mots_cli.formats.files import STANDARD_STREAM, open_text, source_name, visible_entries
+from mots_cli.formats.files import STANDARD_STREAM, is_folder, open_text, source_name, visible_entries
 from mots_cli.formats.layouts import TEXT_SUFFIXES, sequence_files
 from mots_cli.formats.mask_table import name_faulty_rles
 from mots_cli.formats.rows import split_rows
@@ -156,7 +156,7 @@ def find_detection_files(path: Path) -> dict[str, Path]:
     """By sequence name: one file, a folder of files, or MOTChallenge's `<sequence>/det/det.txt`."""
     if path != STANDARD_STREAM and not path.exists():
         raise MotsError(f"{path}: no such file or folder")
-    if path == STANDARD_STREAM or not path.is_dir():
+    if not is_folder(path):
         return {"stdin" if path == STANDARD_STREAM else path.stem: path}
     nested = {folder.resolve().name: folder / "det" / "det.txt" for folder in (path, *visible_entries(path))}
     files = {name: file for name, file in nested.items() if file.is_file()} or sequence_files(path, DETECTION_SUFFIXES)

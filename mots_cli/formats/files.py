@@ -18,6 +18,10 @@ def source_name(path: Any) -> str:
     return "<stdin>" if path == STANDARD_STREAM else str(path)
 
 
+def is_folder(path: Any) -> bool:
+    return path != STANDARD_STREAM and path.is_dir()
+
+
 @contextmanager
 def open_text(path: Any) -> Iterator[TextIO]:
     """Read UTF-8 from a `Path`, a `zipfile.Path`, or standard input for `-`."""

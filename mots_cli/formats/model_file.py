@@ -12,10 +12,11 @@ from safetensors.numpy import save
 
 from mots_cli.errors import MotsError
 from mots_cli.formats.files import whole_file
+from mots_cli.structures import PAPER_SIMILARITY_THRESHOLD
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
-BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
+_BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
 _GRAPH, _FAST_GRAPH = "onnx_graph", "onnx_int8_zlib"
 
 
@@ -31,7 +32,7 @@ class ModelInfo:
     recipe: dict[str, Any]
     data: list[dict[str, Any]]
     confidence_weights: list[float] = field(default_factory=list)
-    similarity_threshold: float = -7.5
+    similarity_threshold: float = PAPER_SIMILARITY_THRESHOLD
     step: int = 0
     validation: dict[str, float] = field(default_factory=dict)
 
@@ -49,9 +50,13 @@ class ModelFile:
     fast_graph: bytes = b""
 
 
+def bundled_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUNDLED_FOLDER.glob("*.safetensors"))}
+
+
 def find_model(name: str) -> Path:
     """The file of a bundled model's name, a run folder, or a model file."""
-    bundled = {path.stem: path for path in sorted(BUNDLED_FOLDER.glob("*.safetensors"))}
+    bundled = bundled_models()
     path = bundled.get(name) or (Path(name) / MODEL_FILE if Path(name).is_dir() else Path(name))
     if not path.is_file():
         raise MotsError(f"{path}: no such model; give a run folder, a model file, or one of: {', '.join(bundled)}")

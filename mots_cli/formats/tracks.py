@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from mots_cli.formats.box_table import BoxTable, is_box_row, parse_box_rows
-from mots_cli.formats.files import STANDARD_STREAM, open_text, source_name
+from mots_cli.formats.files import is_folder, open_text, source_name
 from mots_cli.formats.layouts import number_frames
 from mots_cli.formats.mask_table import MaskTable
 from mots_cli.formats.mots_text import parse_mots_rows, table_of_segments
@@ -18,7 +18,7 @@ TrackTable = MaskTable | BoxTable
 
 def read_tracks(path: Any) -> TrackTable:
     """Read MOTS text, MOTChallenge boxes or a folder of label PNGs."""
-    if path != STANDARD_STREAM and path.is_dir():
+    if is_folder(path):
         return table_of_segments(read_label_folder(path), str(path))
     with open_text(path) as lines:
         rows = split_rows(lines)

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from mots_cli.cli.main import app
-from mots_cli.formats.model_file import BUNDLED_FOLDER
+from mots_cli.formats.model_file import bundled_models
 from mots_cli.models import PRETRAINED_PAIR
 from mots_cli.tracking.settings import PRESETS
 
@@ -77,5 +77,5 @@ def _leaves(hint: Any) -> list[Any]:
 
 
 def _known_names(flag: str) -> tuple[str, ...]:
-    bundled = sorted(path.stem for path in BUNDLED_FOLDER.glob("*.safetensors"))
+    bundled = list(bundled_models())
     return tuple({"--model": [*bundled, PRETRAINED_PAIR], "--init": bundled, "--preset": list(PRESETS)}.get(flag, ()))

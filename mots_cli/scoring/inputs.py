@@ -7,7 +7,7 @@ from typing import Any
 
 from mots_cli.errors import MotsError
 from mots_cli.formats.classes import read_class_file
-from mots_cli.formats.files import STANDARD_STREAM, source_name, visible_entries
+from mots_cli.formats.files import STANDARD_STREAM, is_folder, source_name, visible_entries
 from mots_cli.formats.layouts import find_sequences
 from mots_cli.formats.seqmaps import find_seqmaps, read_seqmap, read_sequence_info
 
@@ -43,10 +43,10 @@ def find_inputs(
     for name, path in zip(_result_names(result_paths), result_paths, strict=True):
         root = open_root(path)
         results[name] = find_label_sources(root)
-        given_as_files &= not _is_folder(root)
+        given_as_files &= not is_folder(root)
         if len(results[name]) == 1 and not results[name].keys() & truth.keys():
             only = sequences or truth
-            if len(only) == 1 and not (_is_folder(root) and _is_folder(truth_root)):
+            if len(only) == 1 and not (is_folder(root) and is_folder(truth_root)):
                 results[name] = dict(zip(only, results[name].values(), strict=True))
     offered = {sequence for sources in results.values() for sequence in sources}
     ends = read_seqmap(seqmap) if seqmap else _fitting_seqmap(truth_root, offered)
@@ -57,11 +57,11 @@ def find_inputs(
     _check_present(chosen, truth, f"the ground truth {source_name(truth_path)}", "")
     for path, sources in zip(result_paths, results.values(), strict=True):
         _check_present(chosen, sources, source_name(path), "; choose sequences with --sequence or --seqmap")
-    extra = sorted(offered - truth.keys()) if _is_folder(truth_root) else []
+    extra = sorted(offered - truth.keys()) if is_folder(truth_root) else []
     return Inputs(
         truth={name: truth[name] for name in chosen},
         results={name: {sequence: sources[sequence] for sequence in chosen} for name, sources in results.items()},
-        classes=read_class_file(truth_root) if _is_folder(truth_root) else {},
+        classes=read_class_file(truth_root) if is_folder(truth_root) else {},
         lengths={name: int(length) for name in chosen if (length := _stated_length(truth[name]))},
         seqmap_ends={name: end for name, end in ends.items() if end is not None},
         warnings=[f"not scored, since the ground truth has no such sequence: {', '.join(extra)}"] if extra else [],
@@ -70,7 +70,7 @@ def find_inputs(
 
 def find_label_sources(root: Any) -> dict[str, Any]:
     """Each sequence's text file or PNG folder, in a file, a folder or an opened zip."""
-    if not _is_folder(root):
+    if not is_folder(root):
         in_challenge_layout = root.name == "gt.txt" and root.parent.name == "gt"
         return {root.resolve().parent.parent.name if in_challenge_layout else _name(root): root}
     if found := find_sequences(root):
@@ -96,10 +96,6 @@ def open_root(path: Path) -> Any:
     return zipfile.Path(archive)
 
 
-def _is_folder(root: Any) -> bool:
-    return root != STANDARD_STREAM and root.is_dir()
-
-
 def _name(path: Path) -> str:
     return "stdin" if path == STANDARD_STREAM else path.resolve().name if path.is_dir() else path.stem
 
@@ -113,7 +109,7 @@ def _result_names(paths: Sequence[Path]) -> list[str]:
 
 def _fitting_seqmap(root: Any, offered: set[str]) -> dict[str, int | None]:
     """The dataset's own seqmap that lists exactly the results' sequences, if there is one."""
-    seqmaps = map(read_seqmap, find_seqmaps(root)) if _is_folder(root) else ()
+    seqmaps = map(read_seqmap, find_seqmaps(root)) if is_folder(root) else ()
     return next((ends for ends in seqmaps if ends.keys() == offered), {})
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from mots_cli.assignment import best_assignment
 from mots_cli.errors import MotsError
 from mots_cli.masks import mask_ious
-from mots_cli.structures import Segment, masks_of
+from mots_cli.structures import PAPER_SIMILARITY_THRESHOLD, Segment, masks_of
 from mots_cli.tracking.settings import TrackerSettings
 
-_PAPER_THRESHOLD = -7.5
 _BOUNDARY_SHARE = 0.05
 _MAX_AGE_AT_BOUNDARY = 3
 
@@ -36,7 +35,7 @@ def embedding_distances(first: list[Segment], second: list[Segment]) -> np.ndarr
 
 class EmbeddingTracker:
     def __init__(self, settings: TrackerSettings, threshold: float | None) -> None:
-        self._settings, self._threshold = settings, _PAPER_THRESHOLD if threshold is None else threshold
+        self._settings, self._threshold = settings, PAPER_SIMILARITY_THRESHOLD if threshold is None else threshold
         self._tracks: list[_Track] = []
         self._next_id = 1
 

@@ -4,7 +4,7 @@ from itertools import compress
 
 import numpy as np
 
-from mots_cli.assignment import best_assignment
+from mots_cli.assignment import best_assignment, is_one_to_one
 from mots_cli.boxes import box_ious, centres_and_sizes, corners
 from mots_cli.masks import mask_ious
 from mots_cli.structures import Segment, box_array
@@ -129,7 +129,7 @@ class MotionTracker:
             return
         best_rival = np.maximum(merit.max(1)[:, None], merit.max(0, initial=(margin := weight * _CLOSE_SHARE)))
         rows, columns = (side.tolist() for side in (merit > best_rival - margin).nonzero())
-        if len(set(rows)) == len(rows) == len(set(columns)):
+        if is_one_to_one(rows, columns):
             return
         contested = np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
         rows, columns = list(compress(rows, contested)), list(compress(columns, contested))
