@@ -22,6 +22,7 @@ class VideoJob:
     settings: TrackerSettings
     offline: bool = False
     first_frame: int | None = None
+    threads: int = 0
 
     def describe(self) -> str:
         """All that decides the result, but for the frames."""
@@ -44,7 +45,7 @@ class VideoJob:
             from mots_cli.drawing.film import film_tracks
 
             # The source is read a second time, since offline tracks come long after their frames have gone.
-            tracks = film_tracks(video, source, zip(source, tracks, strict=True))
+            tracks = film_tracks(video, source, zip(source, tracks, strict=True), threads=self.threads)
         with text_output(path) as stream:
             for frame, segments in tracks:
                 print(format_tracks(frame, segments), end="", file=stream, flush=True)

@@ -66,7 +66,7 @@ def track(
     videos = output_paths(video_out, source, sources, ".mp4") if video_out else {}
     inputs = (path for frames in sources.values() for path in frames.files())
     refuse_overwriting([*texts.values(), *videos.values()], [*inputs, choice.file(), config])
-    job = VideoJob(choice.load(), settings, offline, first_frame)
+    job = VideoJob(choice.load(), settings, offline, first_frame, choice.threads)
     if classes:
         say("classes: " + ",".join(f"{number}={name}" for number, name in job.segmenter.classes.items()), quiet)
 

@@ -22,6 +22,7 @@ def film_tracks(
     tracked: Iterable[tuple[Frame, FrameSegments]],
     marks: Mapping[int, list[Mark]] | None = None,
     trail: int = 10,
+    threads: int = 0,
 ) -> Iterator[FrameSegments]:
     """Passes each frame's tracks on once they are drawn."""
 
@@ -33,7 +34,7 @@ def film_tracks(
         return (number, segments), image
 
     with _output(path, source) as append:
-        for tracks, image in ordered_map(draw, _with_trails(tracked, trail)):
+        for tracks, image in ordered_map(draw, _with_trails(tracked, trail), threads):
             append(image)
             yield tracks
 
