@@ -53,6 +53,15 @@ def squared_sizes(centred: np.ndarray) -> np.ndarray:
     return sizes * sizes[..., 1:2]
 
 
+def _student_costs(predicted: np.ndarray, variances: np.ndarray, measured: np.ndarray, tail: float) -> np.ndarray:
+    """(tracks, detections) negative log-likelihoods. For a crowd `errors` is large, so it is reused and soon freed."""
+    errors = measured.T[:, None].copy() - predicted.T[..., None]
+    errors *= errors
+    errors /= tail * variances.T[..., None]
+    errors += 1
+    return (tail + 1) / 2 * np.log(errors.prod(0))
+
+
 class MotionTracker:
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings, self._motion, self._noise = settings, settings.motion, Noise(settings.motion)
@@ -114,12 +123,7 @@ class MotionTracker:
         doubt += np.log1p(tracks.missed) * (motion.lost_cost + motion.young_cost / (1 + tracks.hits))
         if mask := segments[0].mask:
             doubt += motion.exit_cost * tracks.missed * (abs(predicted[:, 0] - mask.width / 2) > mask.width / 2)
-        # The negative log-likelihood of Student errors. In place, since for a crowd these arrays are large.
-        errors = measured.T[:, None].copy() - predicted.T[..., None]
-        errors *= errors
-        errors /= motion.tail * variances.T[..., None]
-        errors += 1
-        cost = (motion.tail + 1) / 2 * np.log(errors.prod(0))
+        cost = _student_costs(predicted, variances, measured, motion.tail)
         merit = motion.iou_weight * box_ious(corners(predicted), boxes) - cost + (motion.gate - doubt)[:, None]
         return np.where(tracks.same_class(segments), merit, -1e6)
 
