@@ -13,18 +13,22 @@ from mots_cli.settings import bounded
 STRIDE = 4
 SIDE_MULTIPLE = 32
 """The network takes images whose sides are multiples of this, and predicts at `STRIDE`."""
-_MAX_SEEDS = 400
-_CENTRE_REFINEMENTS = 2
-_MIN_UNCLAIMED_SHARE = 0.5
+_MAX_SEEDS = 500
+_MIN_SEED_VOTES = 2
+_MIN_PEAK_VOTES = 3
+_PEAK_WIDTH = 0.3
+"""In sigmas. Eq. 3's own width would blur the peaks of two people in a group into one."""
+_EDGE_SHARE = 0.68
 
 
 @dataclass(frozen=True)
 class ClusterSettings:
-    class_threshold: float = bounded(0.4, 0.01, 0.99)
+    class_threshold: float = bounded(0.35, 0.01, 0.99)
     """t_cls: the least class probability of a foreground pixel."""
-    seed_threshold: float = bounded(0.5, 0, 1)
+    seed_threshold: float = bounded(0.4, 0, 1)
+    """The least class probability of the pixels that found an instance."""
     similarity_threshold: float = bounded(0.41, 0.01, 0.99)
-    """t_dist: the least similarity (Eq. 3) of the pixels that found an instance."""
+    """t_dist: a seed more similar than this (Eq. 3) to a stronger one belongs to it."""
     join_threshold: float = bounded(0.12, 0.0001, 0.99)
     """Each foreground pixel then joins the instance most similar to it, if at least this similar."""
     min_area: int = bounded(96, 1)
@@ -71,10 +75,11 @@ def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings)
             labels[rows[members], columns[members]] = len(found)
     # Edges lie between cells, so each instance also gets the background cells that touch it.
     labels = np.where(confidence > settings.class_threshold, labels, cv2.dilate(labels, np.ones((3, 3), np.uint8)))
-    coverage = np.clip(128 + (confidence - settings.class_threshold) * 512, 0, 255).astype(np.uint8)
     instances = []
     for label, (channel, at_rows, at_columns, evidence) in enumerate(found, 1):
-        mask = _enlarge(label, labels, coverage, at_rows, at_columns, size)
+        # t_cls is low so that faint objects are found, but a clear one would be bloated by it.
+        edge = max(settings.class_threshold, min(0.5, _EDGE_SHARE * evidence[:2].mean()))
+        mask = _enlarge(label, labels, confidence, edge, at_rows, at_columns, size)
         if mask.area:
             instances.append(Instance(channel, mask, evidence, maps.embedding[:, at_rows // 2, at_columns // 2].max(1)))
     return instances
@@ -94,38 +99,38 @@ def _confidence(maps: Maps) -> np.ndarray:
 def _cluster(
     votes: np.ndarray, log_sigma: np.ndarray, certainty: np.ndarray, settings: ClusterSettings
 ) -> list[np.ndarray]:
-    """Each instance's cells. Distances below are -log of Eq. 3's similarity."""
-    reach, min_cells = -math.log(settings.similarity_threshold), settings.min_area / STRIDE**2
-    unclaimed, both = certainty.copy(), np.vstack([votes, log_sigma.clip(-20, 20)])
-    nearest, owner = (
-        np.full(len(certainty), -math.log(settings.join_threshold), np.float32),
-        np.full(len(certainty), -1),
-    )
-    count = 0
-    for _ in range(_MAX_SEEDS):
-        seed = int(unclaimed.argmax())
-        if unclaimed[seed] <= settings.seed_threshold:
-            break
-        members = np.array([seed])
-        for _ in range(1 + _CENTRE_REFINEMENTS):
-            x, y, log_across, log_down = (both.take(members, 1).sum(1) / len(members)).tolist()
-            across, down = (votes[0] - x) * math.exp(-log_across), (votes[1] - y) * math.exp(-log_down)
-            distance = 0.5 * (across * across + down * down)
-            if not len(members := (distance < reach).nonzero()[0]):
-                break
-            unclaimed[seed] = min(unclaimed[seed], settings.seed_threshold)
-        fresh = np.count_nonzero(unclaimed[members])
-        if fresh >= max(min_cells, _MIN_UNCLAIMED_SHARE * len(members)):
-            closer = distance < nearest
-            nearest[closer], owner[closer] = distance[closer], count
-            count += 1
-            unclaimed[members] = 0
-        else:
-            # The seed drifted into a known instance or stayed alone; its neighbours would only do the same.
-            around = np.maximum(*abs(votes - votes[:, seed, None])) < np.exp(log_sigma[:, seed].min())
-            unclaimed[around] = np.minimum(unclaimed[around], settings.seed_threshold)
-    clusters = (np.flatnonzero(owner == index) for index in range(count))
-    return [members for members in clusters if len(members) >= min_cells]
+    """Each instance's cells."""
+    centres = _peaks(votes, log_sigma.clip(-20, 20), certainty, settings)
+    # The last row is where a cell goes that is near no centre.
+    distances = np.vstack([_distances(centres, votes), np.full_like(certainty, -math.log(settings.join_threshold))])
+    is_kept = np.bincount(distances.argmin(0), minlength=len(distances)) >= settings.min_area / STRIDE**2
+    is_kept[-1] = True
+    owner = distances[is_kept].argmin(0)
+    return [np.flatnonzero(owner == index) for index in range(is_kept.sum() - 1)]
+
+
+def _peaks(votes: np.ndarray, log_sigma: np.ndarray, certainty: np.ndarray, settings: ClusterSettings) -> np.ndarray:
+    """The x, y and two log sigmas of the places where votes are densest. Votes for one cell are handled as one."""
+    column, row = np.floor(votes / STRIDE).astype(np.int64)
+    _, pile, counts = np.unique((row << 16) + column, return_inverse=True, return_counts=True)
+    mass = np.bincount(pile, certainty).astype(np.float32)
+    piles = np.array([np.bincount(pile, values * certainty) for values in (*votes, *log_sigma)], np.float32) / mass
+    seeds = np.flatnonzero((counts >= _MIN_SEED_VOTES) & (mass > settings.seed_threshold * counts))
+    seeds = seeds[np.argsort(-mass[seeds])[:_MAX_SEEDS]]
+    distances = _distances(piles.take(seeds, 1), piles)
+    # The limit keeps exp away from denormal numbers, which are very slow.
+    nearness = np.exp(np.minimum(distances, 20 * _PEAK_WIDTH**2) * (-1 / _PEAK_WIDTH**2)) * mass
+    density = nearness.sum(1)
+    rank = density.argsort().argsort()
+    outranked = (distances.take(seeds, 1) < -math.log(settings.similarity_threshold)) & (rank > rank[:, None])
+    is_peak = ~outranked.any(1) & (density > _MIN_PEAK_VOTES)
+    return np.einsum("cp,sp->cs", piles, nearness[is_peak]) / density[is_peak]
+
+
+def _distances(centres: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """-log of Eq. 3's similarity, for each centre and vote."""
+    across, down = (votes[:2, None] - centres[:2, :, None]) * (np.exp(-centres[2:, :, None]) * 0.5**0.5)
+    return across * across + down * down
 
 
 def _evidence(certainty: np.ndarray, places: np.ndarray, votes: np.ndarray, log_sigma: np.ndarray) -> np.ndarray:
@@ -137,7 +142,13 @@ def _evidence(certainty: np.ndarray, places: np.ndarray, votes: np.ndarray, log_
 
 
 def _enlarge(
-    label: int, labels: np.ndarray, coverage: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: tuple[int, int]
+    label: int,
+    labels: np.ndarray,
+    confidence: np.ndarray,
+    edge: float,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    size: tuple[int, int],
 ) -> Mask:
     """Interpolate one instance's window to the frame's size. A cell has one owner, so no two can pass one half."""
     first = np.maximum([rows.min() - 2, columns.min() - 2], 0)
@@ -148,7 +159,8 @@ def _enlarge(
     height, width = np.minimum(np.ceil(last * scale).astype(int), size) - corner
     # Made column by column, which is the order that runs are counted in.
     to_cells = np.column_stack([np.diag(1 / scale), (corner + 0.5) / scale - 0.5 - first])
-    own = np.ascontiguousarray((coverage[window] * (labels[window] == label)).T)
+    coverage = np.clip(128 + (confidence[window] - edge) * 512, 0, 255).astype(np.uint8)
+    own = np.ascontiguousarray((coverage * (labels[window] == label)).T)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     enlarged = cv2.warpAffine(own, to_cells, (height, width), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return Mask.from_window((enlarged > 128).T, left, top, *size)
