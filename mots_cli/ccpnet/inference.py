@@ -21,9 +21,9 @@ class BatchedSegmenter(CcpnetSegmenter):
     """Threads decode ahead of the network and cluster behind it."""
 
     def __init__(self, model: ModelFile, device: torch.device, threads: int = 0) -> None:
-        super().__init__(model, threads)
+        super().__init__(model, threads, lambda image: self._predict([image])[0])
         self._device = device
-        self._network = network_from(model, self.classes).to(device).eval()
+        self._module = network_from(model, self.classes).to(device).eval()
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         decoded = ordered_map(lambda frame: (frame, network_input(frame, self.info)), frames, self._threads)
@@ -34,7 +34,9 @@ class BatchedSegmenter(CcpnetSegmenter):
     def _predicted(self, decoded: Iterator[tuple[Frame, np.ndarray]]) -> Iterator[tuple[Frame, Maps]]:
         while batch := list(islice(decoded, _BATCH)):
             frames, images = zip(*batch, strict=True)
-            with torch.inference_mode(), torch.autocast(self._device.type, torch.half, self._device.type == "cuda"):
-                prediction = self._network(torch.from_numpy(np.stack(images)).to(self._device))
-            outputs = [output.cpu().numpy() for output in prediction[: len(Maps._fields)]]
-            yield from zip(frames, map(Maps, *outputs), strict=True)
+            yield from zip(frames, self._predict(list(images)), strict=True)
+
+    def _predict(self, images: list[np.ndarray]) -> list[Maps]:
+        with torch.inference_mode(), torch.autocast(self._device.type, torch.half, self._device.type == "cuda"):
+            prediction = self._module(torch.from_numpy(np.stack(images)).to(self._device))
+        return list(map(Maps, *(output.cpu().numpy() for output in prediction[: len(Maps._fields)])))

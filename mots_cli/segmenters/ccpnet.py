@@ -1,7 +1,7 @@
 """A trained CCPNet as a segmenter. On ONNX Runtime it needs no torch, so it starts at once."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -29,10 +29,10 @@ _MAX_ASPECT = 8
 class CcpnetSegmenter:
     """Gives each thread a frame of its own, which keeps more cores busy than splitting one frame between them."""
 
-    def __init__(self, model: ModelFile, threads: int = 0) -> None:
+    def __init__(self, model: ModelFile, threads: int = 0, network: Callable[[np.ndarray], Maps] | None = None) -> None:
         self.info, self.classes = model.info, model.info.classes
         self.similarity_threshold: float | None = model.info.similarity_threshold
-        self._model, self._threads, self._runtime = model, threads, Runtime(model)
+        self._model, self._threads, self._network = model, threads, network or Runtime(model)
         self._settings = override(ClusterSettings(), model.info.recipe["clustering"], "the model")
 
     @cached_property
@@ -54,7 +54,7 @@ class CcpnetSegmenter:
         return find_instances(self._maps(frame), frame.size, self._settings)
 
     def _maps(self, frame: Frame) -> Maps:
-        return self._runtime(network_input(frame, self.info))
+        return self._network(network_input(frame, self.info))
 
     def _segments(self, maps: Maps, frame: Frame) -> list[Segment]:
         return [to_segment(instance, self.info) for instance in find_instances(maps, frame.size, self._settings)]
