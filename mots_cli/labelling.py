@@ -48,20 +48,21 @@ def boxed_pictures(dataset: Dataset) -> list[Picture]:
     return pictures
 
 
-def bare_pictures(sources: Mapping[str, FrameSource], every: int) -> Iterator[Picture]:
-    for sequence, source in sources.items():
-        for frame in islice(source.stills(), 0, None, every):
-            yield Picture(f"{sequence}-{frame.path.name if frame.path else f'{frame.number:06}.jpg'}", frame, [])
+def bare_pictures(sources: Mapping[str, FrameSource], every: int, shard: Shard) -> Iterator[Picture]:
+    stills = ((name, still) for name, source in sources.items() for still in islice(source.stills(), 0, None, every))
+    for sequence, open_still in shard.of(stills):
+        frame = open_still()
+        yield Picture(f"{sequence}-{frame.path.name if frame.path else f'{frame.number:06}.jpg'}", frame, [])
 
 
 def label_pictures(pictures: Iterable[Picture], labeller: Labeller, folder: Path, shard: Shard) -> Iterator[Still]:
-    """Write COCO JSON and the images to `folder`, yielding each. A stopped job resumes where it was."""
+    """Write a shard's pictures and their COCO JSON to `folder`, yielding each. A stopped job resumes where it was."""
     document = folder / document_name(shard)
     if document.exists() or (folder / document_name(Shard())).exists():
         raise MotsError(f"{folder}: already holds a finished dataset; choose another folder")
     unfinished = folder / f".{document.stem}.unfinished"
     stills = []
-    for picture in shard.of(pictures):
+    for picture in pictures:
         frame, path = picture.frame, folder / "images" / picture.name
         image = frame.path.read_bytes() if frame.path else encode_image(frame.read(*frame.size), ".jpg")
         # Keyed by all that decides the masks, so that another model or edited boxes are never served stale ones.

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -76,6 +77,14 @@ def test_shards_make_one_dataset_once_all_are_done(demo, tmp_path):
     found, truth = labelled["street-0-000000.jpg"], load_dataset(demo).sequences[0].frames[0].segments
     assert {segment.class_id for segment in found} == {1, 2, 10}
     assert mask_ious(masks_of([s for s in found if s.class_id != 10]), masks_of(truth)).max(1).mean() > 0.6
+
+
+def test_images_that_are_skipped_are_never_opened(demo, tmp_path):
+    frames = shutil.copytree(demo / "images/street-0", tmp_path / "frames")
+    for number in set(range(24)) - {6, 18}:
+        (frames / f"{number:06}.jpg").write_text("damaged")
+    done = mots("label", frames, "--model", "ccpnet", "--every", 6, "--shard", "1/2", "-o", tmp_path / "out")
+    assert "Wrote 2 " in done.stderr
 
 
 def test_sam2_outlines_given_boxes(demo, boxes, tmp_path, pretrained_pair):

@@ -17,7 +17,7 @@ def find_unlabelled(roots: list[Path], exclude: tuple[str, ...]) -> list[Frame]:
             if not isinstance(source, ImageFolder):
                 raise MotsError(f"{source.files()[0]}: --unlabelled takes images; `mots label` takes video")
             if name not in exclude:
-                frames += source.stills()
+                frames += ordered_map(lambda open_still: open_still(), source.stills())
     return frames
 
 

@@ -40,11 +40,11 @@ def label(
     part, written = find_shard(shard), 0
     if source.suffix.lower() == ".json" or ((source / "images").is_dir() and find_documents(source)):
         dataset = load_dataset(source)
-        pictures, total = iter(labelling.boxed_pictures(dataset)[::every]), dataset.frame_count
+        pictures, total = part.of(labelling.boxed_pictures(dataset)[::every]), dataset.frame_count
         labeller = _outliner(choice, dataset.classes)
     else:
         sources = find_frame_sources(source)
-        pictures = labelling.bare_pictures(sources, every)
+        pictures = labelling.bare_pictures(sources, every, part)
         total = sum(frames.frame_count() or 0 for frames in sources.values())
         labeller = _finder(choice)
     with progress("Labelling", total // every // part.total or None, quiet) as advance:

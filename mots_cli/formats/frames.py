@@ -44,8 +44,8 @@ class FrameSource(Protocol):
 
     def __iter__(self) -> Iterator[Frame]: ...
 
-    def stills(self) -> Iterator[Frame]:
-        """The frames as separate pictures, which may differ in size."""
+    def stills(self) -> Iterator[Callable[[], Frame]]:
+        """What opens each frame as a separate picture, of its own size. Those left unopened cost little."""
 
 
 def image_frame(number: int, path: Path, size: tuple[int, int]) -> Frame:
@@ -93,10 +93,13 @@ class ImageFolder:
         height, width = read_image(next(iter(paths.values()))).shape[:2]
         return (image_frame(number, path, (height, width)) for number, path in paths.items())
 
-    def stills(self) -> Iterator[Frame]:
-        for number, path in enumerate(self.files()):
-            height, width = read_image(path).shape[:2]
-            yield image_frame(number, path, (height, width))
+    def stills(self) -> Iterator[Callable[[], Frame]]:
+        return (partial(_open_still, number, path) for number, path in enumerate(self.files()))
+
+
+def _open_still(number: int, path: Path) -> Frame:
+    height, width = read_image(path).shape[:2]
+    return image_frame(number, path, (height, width))
 
 
 def find_frame_sources(path: Path) -> dict[str, FrameSource]:

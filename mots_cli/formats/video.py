@@ -49,8 +49,8 @@ class VideoFile:
         if not number:
             raise MotsError(f"{self.path}: holds no frames")
 
-    def stills(self) -> Iterator[Frame]:
-        return iter(self)
+    def stills(self) -> Iterator[Callable[[], Frame]]:
+        return (partial(Frame._make, frame) for frame in self)
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
         with self._open() as (container, stream):
