@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,9 @@ from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment, masks_of
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"MOTS")
+_FRAMES_A_BATCH = 8
 _SCHEMA = f"""
+PRAGMA page_size = 16384;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 PRAGMA journal_mode = OFF;
@@ -137,11 +140,11 @@ class InstanceDatabase:
 
 
 def build_database(datasets: list[Dataset], path: Path, on_frame: Callable[[], None] = lambda: None) -> None:
-    frames = (
-        (dataset, sequence, frame)
+    batches = (
+        (dataset, sequence, sequence.frames[first : first + _FRAMES_A_BATCH])
         for dataset in datasets
         for sequence in dataset.sequences
-        for frame in sequence.frames
+        for first in range(0, len(sequence.frames), _FRAMES_A_BATCH)
     )
     tracks: dict[tuple[int, int, int], Track] = {}
     with (
@@ -150,28 +153,31 @@ def build_database(datasets: list[Dataset], path: Path, on_frame: Callable[[], N
         closing(sqlite3.connect(scratch)) as connection,
     ):
         connection.executescript(_SCHEMA)
-        for dataset, sequence, crops in ordered_map(lambda item: (*item[:2], _cut_out(*item[1:])), frames):
+        for dataset, sequence, frames, crops in ordered_map(lambda batch: (*batch, _cut_out(*batch[1:])), batches):
             for segment, crop in crops:
                 key = id(sequence), segment.class_id, segment.track_id
                 name = dataset.classes[segment.class_id]
                 track = tracks.get(key) or Track(len(tracks), name, sequence.name, *sequence.size, 0)
                 connection.execute("INSERT INTO crops VALUES (?,?,?,?,?,?,?,?,?,?)", (track.id, track.length, *crop))
                 tracks[key] = track._replace(length=track.length + 1)
-            on_frame()
+            for _ in frames:
+                on_frame()
         connection.executemany("INSERT INTO tracks VALUES (?,?,?,?,?,?)", tracks.values())
         connection.commit()
 
 
-def _cut_out(sequence: Sequence, frame: LabelledFrame) -> list[tuple[Segment, Crop]]:
-    instances = [s for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS]
-    if not instances:
-        return []
-    image = read_image_of_size(frame.path, sequence.size)
+def _cut_out(sequence: Sequence, frames: list[LabelledFrame]) -> list[tuple[Segment, Crop]]:
+    """Masks first and all together, so that threads spend the rest of the time in OpenCV, outside Python's lock."""
+    instances = [[s for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS] for frame in frames]
+    local_masks = iter([(*mask[:2], mask.area, mask.counts) for mask in crop_masks(masks_of([*chain(*instances)]))])
     crops = []
-    for segment, local in zip(instances, crop_masks(masks_of(instances)), strict=True):
-        left, top, right, bottom = map(int, segment.box)
-        jpeg = encode_image(image[top:bottom, left:right], ".jpg")
-        crops.append((segment, Crop(frame.number, left, top, *local[:2], local.area, local.counts, jpeg)))
+    for frame, segments in zip(frames, instances, strict=True):
+        if segments:
+            image = read_image_of_size(frame.path, sequence.size)
+        for segment in segments:
+            left, top, right, bottom = map(int, segment.box)
+            jpeg = encode_image(image[top:bottom, left:right], ".jpg")
+            crops.append((segment, Crop(frame.number, left, top, *next(local_masks), jpeg)))
     return crops
 
 

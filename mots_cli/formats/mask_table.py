@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from mots_cli.errors import Faults
-from mots_cli.masks import Mask, make_disjoint
+from mots_cli.masks import Mask, boxes_of, make_disjoint
 from mots_cli.rle import Intervals, decode_intervals
 from mots_cli.structures import IGNORE_CLASS, Segment
 
@@ -47,10 +47,10 @@ class MaskTable:
     def segments_by_frame(self) -> dict[int, list[Segment]]:
         frames: dict[int, list[Segment]] = {}
         height, width = self.size or (0, 0)
-        for frame, track_id, class_id, counts in zip(
-            self.frame.tolist(), self.track_id.tolist(), self.class_id.tolist(), self.counts, strict=True
-        ):
-            frames.setdefault(frame, []).append(Segment.from_mask(Mask(height, width, counts), class_id, track_id))
+        masks = [Mask(height, width, counts) for counts in self.counts]
+        segments = map(Segment, boxes_of(masks), masks, self.class_id.tolist(), self.track_id.tolist())
+        for frame, segment in zip(self.frame.tolist(), segments, strict=True):
+            frames.setdefault(frame, []).append(segment)
         return frames
 
 
