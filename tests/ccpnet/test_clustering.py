@@ -40,7 +40,7 @@ def test_two_people_stay_apart_though_the_surest_pixel_votes_between_them(seed):
     assert sorted(instance.mask.box[0] for instance in found) == [16, 32]
 
 
-@pytest.mark.parametrize(("peak", "width"), [(0.99, 36), (0.48, 40)])
+@pytest.mark.parametrize(("peak", "width"), [(0.99, 34), (0.48, 40)])
 def test_a_doubtful_fringe_belongs_to_a_faint_object_but_not_to_a_clear_one(peak, width):
     cells = np.zeros((24, 16), int)
     cells[2:22, 3:13] = 1
