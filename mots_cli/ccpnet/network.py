@@ -1,19 +1,16 @@
 """CCPNet: a shared encoder and four decoders (section 4.1 of the paper)."""
 
-import logging
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mots_cli.ccpnet.encoders import create_encoder
 from mots_cli.ccpnet.recipe import NetworkSettings
-from mots_cli.errors import MotsError
 
 EMBEDDING_CHANNELS = 32
-_STRIDES = (4, 8, 16, 32)
 _MAX_OFFSET = 1024.0
 _OFFSET_UNIT = 16.0
 _INITIAL_SIGMA = 8.0
@@ -78,7 +75,7 @@ class CCPNet(nn.Module):
 
     def __init__(self, class_count: int, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder, channels, self._feature_indices = _create_encoder(settings)
+        self.encoder, channels, self._feature_indices = create_encoder(settings)
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, 255 * torch.tensor(self.encoder.pretrained_cfg[key]).view(1, 3, 1, 1))
         width = settings.width
@@ -121,17 +118,3 @@ class CCPNet(nn.Module):
         across = torch.cat([x.sin(), x.cos()])[None, :, None, :].expand(batch, -1, height, -1)
         down = torch.cat([y.sin(), y.cos()])[None, :, :, None].expand(batch, -1, -1, width)
         return torch.cat([across, down], 1).to(features.dtype)
-
-
-def _create_encoder(settings: NetworkSettings) -> tuple[Any, list[int], list[int]]:
-    logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier's weights go unused.
-    try:
-        encoder: Any = timm.create_model(settings.encoder, pretrained=settings.pretrained, features_only=True)
-    except Exception as error:  # timm and the model hub raise many kinds.
-        advice = "; with no network, use --init ccpnet or --no-pretrained" if timm.is_model(settings.encoder) else ""
-        raise MotsError(f"cannot load the encoder {settings.encoder}: {str(error).splitlines()[0]}{advice}") from None
-    strides, channels = encoder.feature_info.reduction(), encoder.feature_info.channels()
-    if not set(_STRIDES) <= set(strides):
-        raise MotsError(f"the encoder {settings.encoder} has strides {strides}, but {list(_STRIDES)} are needed")
-    indices = [strides.index(stride) for stride in _STRIDES]
-    return encoder, [channels[index] for index in indices], indices

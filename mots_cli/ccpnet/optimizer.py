@@ -21,6 +21,8 @@ class Optimizer:
         self._matrices: list[tuple[Tensor, Tensor]] = []
         groups: dict[tuple[bool, float, float], list[Tensor]] = {}
         for name, parameter in network.named_parameters():
+            if not parameter.requires_grad:
+                continue
             trained: Tensor = parameter
             hidden = parameter.ndim == 4 and min(len(parameter), parameter[0].numel()) >= _MUON_MIN_SIDE
             by_muon = schedule.optimizer == "muon" and hidden and parameter.shape[1] > 1

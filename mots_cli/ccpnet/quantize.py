@@ -15,7 +15,7 @@ from mots_cli.formats.model_file import ModelFile
 from mots_cli.segmenters.onnx_export import standalone_onnx
 from mots_cli.segmenters.runtime import as_feed
 
-_OPERATORS = ["Conv", "Relu", "Add", "Resize"]
+_OPERATORS = ["Conv", "Relu", "Add", "Resize", "MaxPool"]
 
 
 class _Images(quantization.CalibrationDataReader):

@@ -16,7 +16,7 @@ _RECIPE_FOLDER = Path(__file__).parent / "recipes"
 @dataclass(frozen=True)
 class NetworkSettings:
     encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"
-    """Any timm model with features at strides 4, 8, 16 and 32."""
+    """Any timm model with features at strides 4, 8, 16 and 32, or facebook/detr-resnet-50 for its frozen backbone."""
     pretrained: bool = True
     width: int = bounded(32, 8)
     """The decoders' channels at stride 4."""
