@@ -26,6 +26,7 @@ from mots_cli.drawing.plots import plot_losses
 from mots_cli.errors import MotsError
 from mots_cli.formats.model_file import (
     MODEL_FILE,
+    STATE_FILE,
     ModelFile,
     ModelInfo,
     read_model,
@@ -36,7 +37,6 @@ from mots_cli.formats.model_file import (
 from mots_cli.parallel import usable_cores
 from mots_cli.shards import Shard
 
-_STATE_FILE = "state.safetensors"
 _DATABASE_FILE = "instances.db"
 _PLOT_FILE = "losses.png"
 _SAVE_EVERY_SECONDS = 60
@@ -79,7 +79,7 @@ class Run:
         self.rank = distributed.get_rank() if distributed.is_initialized() else 0
         self._process_count = distributed.get_world_size() if distributed.is_initialized() else 1
         self._info = ModelInfo(data.classes, asdict(recipe), data.describe())
-        resuming = (folder / _STATE_FILE).exists()
+        resuming = (folder / STATE_FILE).exists()
         state, self.history = self._read_state() if resuming else ({}, History())
         if not resuming and (folder / MODEL_FILE).exists():
             raise MotsError(f"{folder}: holds a model but no run to resume; choose another folder")
@@ -194,7 +194,7 @@ class Run:
         return json.loads(json.dumps({"datasets": self._info.data, "classes": self._info.classes, **settings}))
 
     def _read_state(self) -> tuple[dict[str, Any], History]:
-        state, description = read_tensors(self._folder / _STATE_FILE)
+        state, description = read_tensors(self._folder / STATE_FILE)
         for name, value in self._identity().items():
             if (stored := description["identity"].get(name, value)) != value:
                 raise MotsError(
@@ -206,4 +206,4 @@ class Run:
     def _save_state(self) -> None:
         if self.rank == 0:
             description = {"identity": self._identity(), "history": vars(self.history)}
-            write_tensors(self._folder / _STATE_FILE, self._trainer.state(), description)
+            write_tensors(self._folder / STATE_FILE, self._trainer.state(), description)

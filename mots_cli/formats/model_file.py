@@ -14,8 +14,9 @@ from mots_cli.errors import MotsError
 from mots_cli.formats.files import whole_file
 from mots_cli.structures import PAPER_SIMILARITY_THRESHOLD
 
-FORMAT_VERSION = 1
-MODEL_FILE = "model.safetensors"
+FORMAT_VERSION = 2
+"""Format 2 may leave out kernels that the 8-bit graph holds. Files that leave out none say 1, for older readers."""
+MODEL_FILE, STATE_FILE = "model.safetensors", "state.safetensors"
 _BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
 _GRAPH, _FAST_GRAPH = "onnx_graph", "onnx_int8_zlib"
 
@@ -68,6 +69,10 @@ def read_model(path: Path) -> ModelFile:
     try:
         graph = weights.pop(_GRAPH).tobytes()
         fast_graph = zlib.decompress(weights.pop(_FAST_GRAPH).data) if _FAST_GRAPH in weights else b""
+        if shared := description.pop("shared_kernels", None):
+            from mots_cli.formats.shared_kernels import kernels_in  # onnx is slow to import.
+
+            weights |= {name: kernel for name, kernel in kernels_in(fast_graph).items() if name in shared}
         description["classes"] = {int(class_id): name for class_id, name in description["classes"].items()}
         return ModelFile(ModelInfo(**description), weights, graph, fast_graph)
     except (KeyError, TypeError, zlib.error):
@@ -75,9 +80,15 @@ def read_model(path: Path) -> ModelFile:
 
 
 def write_model(path: Path, model: ModelFile) -> None:
+    from mots_cli.formats.shared_kernels import shared_names
+
     graphs = {_GRAPH: model.graph} | ({_FAST_GRAPH: zlib.compress(model.fast_graph, 9)} if model.fast_graph else {})
-    stored = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
-    write_tensors(path, model.weights | stored, asdict(model.info))
+    tensors = model.weights | {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+    description = asdict(model.info)
+    if shared := shared_names(model.weights, model.fast_graph):
+        tensors = {name: tensor for name, tensor in tensors.items() if name not in shared}
+        description |= {"format": 2, "shared_kernels": shared}
+    write_tensors(path, tensors, description)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -95,4 +106,4 @@ def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
 def write_tensors(path: Path, tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
     contiguous = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     with whole_file(path) as scratch:
-        scratch.write_bytes(save(contiguous, {"mots": json.dumps({"format": FORMAT_VERSION, **description})}))
+        scratch.write_bytes(save(contiguous, {"mots": json.dumps({"format": 1, **description})}))
