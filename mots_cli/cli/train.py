@@ -18,7 +18,7 @@ _LOG_EVERY_SECONDS = 30
 def train(
     datasets: Datasets,
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run found there resumes.")],
-    recipe: Annotated[str | None, typer.Option(help="A TOML file, or ccpnet, paper-kitti or paper-mots20.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="A TOML file, or a bundled one such as paper-kitti.")] = None,
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune this model, such as ccpnet.")] = None,
     db: Annotated[Path | None, typer.Option(help="Paste from this database, rather than from the datasets.")] = None,
     val: Annotated[
@@ -32,8 +32,8 @@ def train(
     classes: Annotated[str | None, typer.Option(metavar="NAME,...", help="Learn only these classes.")] = None,
     steps: Annotated[int | None, typer.Option(help="Stop after this many steps.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Fit the schedule into this much time.")] = None,
-    encoder: Annotated[str | None, typer.Option(help="A timm model's name.")] = None,
-    pretrained: Annotated[bool | None, typer.Option(help="Download the encoder's ImageNet weights.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="A timm model, or facebook/detr-resnet-50.")] = None,
+    pretrained: Annotated[bool | None, typer.Option(help="Download the encoder's pretrained weights.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed and steps give the same model.")] = None,
     device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to train.")] = "auto",
     workers: Annotated[int | None, typer.Option(min=0, help="Processes that prepare batches.")] = None,
@@ -49,7 +49,7 @@ def train(
     from mots_cli.ccpnet.recipe import load_recipe
     from mots_cli.ccpnet.self_training import find_unlabelled
     from mots_cli.errors import MotsError
-    from mots_cli.formats.model_file import find_model, read_model
+    from mots_cli.formats.model_file import STATE_FILE, find_model, read_model, read_tensors
     from mots_cli.settings import override
 
     settings = load_recipe(recipe)
@@ -59,6 +59,10 @@ def train(
         if encoder or pretrained is not None:
             raise MotsError("--init brings its own encoder; leave out --encoder and --pretrained")
         network = {name: initial.info.recipe["network"][name] for name in ("encoder", "pretrained", "width")}
+        if not recipe:
+            # A run keeps the size that it began with, even if an upgrade has since replaced the bundled model.
+            begun = read_tensors(output / STATE_FILE)[1]["identity"] if (output / STATE_FILE).exists() else {}
+            network["short_side"] = begun.get("network.short_side", initial.info.recipe["network"]["short_side"])
     options = {
         "network": network,
         "data": {"exclude": [*settings.data.exclude, *(exclude or ())], "classes": classes and classes.split(",")},

@@ -15,7 +15,7 @@ from mots_cli.ccpnet.recipe import Recipe
 from mots_cli.ccpnet.run import Run
 from mots_cli.ccpnet.self_training import find_unlabelled, pseudo_label
 from mots_cli.errors import MotsError
-from mots_cli.formats.model_file import find_model, read_model, read_tensors
+from mots_cli.formats.model_file import find_model, read_model, read_tensors, write_model
 from mots_cli.settings import override
 from tests.support import ROOT, mots
 
@@ -83,6 +83,15 @@ def test_fine_tuning_learns_a_new_class_that_track_then_finds(demo, tmp_path):
     assert (tmp_path / "run/losses.png").stat().st_size > 10_000
     tracks = mots("track", "--model", tmp_path / "run", data / "images/street-0").stdout
     mots("evaluate", data, "-", "--fail-under", "wagon:Recall=50", stdin=tracks)
+
+
+def test_fine_tuning_takes_the_frame_size_of_its_model_and_keeps_it_when_that_model_is_replaced(demo, tmp_path):
+    model = read_model(ROOT / "tests/released/0.1.0/stored/model.safetensors")
+    for steps, short_side in ((1, 96), (2, 128)):
+        model.info.recipe["network"]["short_side"] = short_side
+        write_model(tmp_path / "base", model)
+        mots("train", demo, "--init", tmp_path / "base", "--steps", steps, "-o", tmp_path / "run")
+    assert read_model(tmp_path / "run/model.safetensors").info.recipe["network"]["short_side"] == 96
 
 
 def test_self_training_relabels_each_epoch_and_trains_on_those_frames(demo, tmp_path, monkeypatch):
