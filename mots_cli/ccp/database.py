@@ -23,6 +23,7 @@ from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment, masks_of
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"MOTS")
 _FRAMES_A_BATCH = 8
+_JPEG_QUALITY = 90
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 PRAGMA application_id = {_APPLICATION_ID};
@@ -176,7 +177,7 @@ def _cut_out(sequence: Sequence, frames: list[LabelledFrame]) -> list[tuple[Segm
             image = read_image_of_size(frame.path, sequence.size)
         for segment in segments:
             left, top, right, bottom = map(int, segment.box)
-            jpeg = encode_image(image[top:bottom, left:right], ".jpg")
+            jpeg = encode_image(image[top:bottom, left:right], ".jpg", _JPEG_QUALITY)
             crops.append((segment, Crop(frame.number, left, top, *next(local_masks), jpeg)))
     return crops
 

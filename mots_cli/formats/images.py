@@ -28,10 +28,10 @@ def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
     return image
 
 
-def encode_image(image: np.ndarray, suffix: str) -> bytes:
+def encode_image(image: np.ndarray, suffix: str, jpeg_quality: int = 95) -> bytes:
     """Encode RGB, or one channel."""
     pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    return cv2.imencode(suffix, pixels)[1].tobytes()
+    return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1].tobytes()
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
