@@ -55,10 +55,19 @@ class History:
 
 
 class Report(NamedTuple):
+    """waiting: the share of the time that went on waiting for batches, after the first."""
+
     step: int
     seconds_left: float
+    waiting: float
     losses: dict[str, float]
     validation: dict[str, float] | None
+
+
+def _give_way(_worker: int) -> None:
+    """On a CPU the network needs every core, so batches are made in the gaps that it leaves."""
+    if hasattr(os, "nice"):
+        os.nice(10)
 
 
 class Run:
@@ -103,7 +112,9 @@ class Run:
         """Run to the end of the schedule, reporting after each step."""
         history, first_progress, first_seconds = self.history, self.progress, self.history.seconds
         last_saved = started = time.monotonic()
+        waited, asked = 0.0, math.inf
         for batch in self._all_batches(workers) if self.progress < 1 else ():
+            waited += max(time.monotonic() - asked, 0)
             if isinstance(batch, MotsError):
                 raise batch
             losses = self._trainer.step(batch, history.step, self.progress)
@@ -118,7 +129,9 @@ class Run:
                 self._save_state()
                 last_saved = time.monotonic()
             pace = (history.seconds - first_seconds) / (self.progress - first_progress)
-            yield Report(history.step, max(1 - self.progress, 0) * pace, losses, validation)
+            waiting = waited / (history.seconds - first_seconds)
+            yield Report(history.step, max(1 - self.progress, 0) * pace, waiting, losses, validation)
+            asked = time.monotonic()
             if finished:
                 break
         if distributed.is_initialized():
@@ -145,15 +158,15 @@ class Run:
 
     def _loader(self, batches: Batches, steps: range, workers: int | None) -> Any:
         if workers is None:
-            # On a CPU the network needs every core, and a batch costs a tenth of a step.
             cores = usable_cores()
-            workers = min(cores - 1, 16) if self._device.type == "cuda" else cores // 8
+            workers = min(cores - 1, 16 if self._device.type == "cuda" else max(cores // 5, 1))
         cv2.setNumThreads(0)
         return torch.utils.data.DataLoader[Batch](
             batches,
             batch_size=None,
             sampler=steps,
             num_workers=workers,
+            worker_init_fn=_give_way if self._device.type == "cpu" else None,
             pin_memory=self._device.type == "cuda",
         )
 

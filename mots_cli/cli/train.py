@@ -93,7 +93,7 @@ def _follow(run: "Run", steps: int, workers: int | None, quiet: bool) -> None:
             if report.validation is not None or time.monotonic() - last_logged > _LOG_EVERY_SECONDS:
                 count = report.step - logged_step
                 means = (f"{name} {sum(values[-count:]) / count:.3f}" for name, values in run.history.losses.items())
-                say(f"step {report.step}: {', '.join(means)}; {left}", quiet)
+                say(f"step {report.step}: {', '.join(means)}; {report.waiting:.0%} waiting for data; {left}", quiet)
                 last_logged, logged_step = time.monotonic(), report.step
             if report.validation:
                 say("validation: " + ", ".join(f"{name} {v:.1f}" for name, v in report.validation.items()), quiet)
