@@ -1,5 +1,6 @@
 """Each group yields rows of the table."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,6 @@ from mots_cli.ccp.blocks import sample_blocks
 from mots_cli.ccp.paste import paste_blocks
 from mots_cli.formats.detections import DetectionReader
 from mots_cli.formats.images import read_image
-from mots_cli.parallel import ordered_map
 from tests.benchmarks.inputs import SHARED
 from tests.benchmarks.measure import MOTS, Measure, call, in_turns, once, row
 
@@ -34,6 +34,17 @@ def track(inputs):
     rendered = once([MOTS, "render", VIDEO_1080P, out, "-o", out.with_suffix(".mp4")])
     yield row("`render`, 1080p video", rendered, frames=VIDEO_FRAMES)
     yield row("`track`, first row of output", Measure(float(np.median([_first_row_seconds() for _ in range(3)]))))
+
+
+def larger_models(inputs):
+    out = inputs.folder("out") / "tracks.txt"
+    command = [MOTS, "track", "--model", "ccpnet-large", "-o", out]
+    ours, mask_rcnn = in_turns([*command, inputs.kitti_frames(300)], inputs.peer("mask_rcnn_frame_rate.py"), runs=1)
+    theirs = Measure(300 / float(mask_rcnn.output))
+    yield row("`track --model ccpnet-large`, 300 KITTI frames", ours, "Mask R-CNN R50, forward pass only", theirs, 300)
+    yield row("`track --model ccpnet-large`, 1080p video", once([*command, VIDEO_1080P]), frames=VIDEO_FRAMES)
+    pair = once([MOTS, "track", "--model", "detr-sam2", "-o", out, inputs.kitti_frames(10)])
+    yield row("`track --model detr-sam2`, 10 KITTI frames", pair, frames=10)
 
 
 def _first_row_seconds():
@@ -89,37 +100,32 @@ def sort_track(inputs):
 
 
 def training_data(inputs):
-    for dataset, frames in (("mots20", "train/*/img1/*"), ("kitti-mots", "training/image_02/*/*")):
-        root, database = inputs.data / dataset, inputs.folder("out") / "instances.db"
-        decoding = call(lambda r=root, f=frames: [None for _ in ordered_map(read_image, r.glob(f))], 1)
-        ours = once([MOTS, "build-db", root, "-o", database])
-        yield row(f"`build-db`, {dataset}", ours, "decoding its frames on both cores", decoding)
-    instances, rng = api.InstanceDatabase(database), np.random.default_rng(0)
-    clip = api.Clip(np.zeros((3, 375, 1242, 3), np.uint8), np.zeros((3, 375, 1242), np.int16))
+    database = inputs.folder("out") / "instances.db"
+    for root in (inputs.data / "mots20", kitti := inputs.data / "kitti-mots"):
+        ours, decoding = in_turns(
+            [MOTS, "build-db", root, "-o", database], inputs.peer("decode_frames.py", root), runs=3
+        )
+        yield row(f"`build-db`, {root.name}", ours, "decoding its frames on both cores", decoding)
+    larger = database.with_name("larger.db")
+    yield row("`build-db`, kitti-mots 10 times over", once([MOTS, "build-db", *[kitti] * 10, "-o", larger]))
+    for path, note in ((database, ""), (larger, ", 10 times the database")):
+        yield row(f"CCP, 15 blocks on 3 KITTI frames{note}", _paste_15(api.InstanceDatabase(path)))
+        preview = [MOTS, "augment-preview", kitti, "--db", path, "-o", path.with_suffix(".png")]
+        yield row(f"`augment-preview`, 50 KITTI clips{note}", once(preview))
+    for root, excluded in ((kitti, "0000"), (inputs.data / "mots20", "MOTS20-09")):
+        shutil.rmtree(run := inputs.scratch / "run", ignore_errors=True)
+        options = ["--exclude", excluded, "--db", database, "--init", "ccpnet", "--steps", 50]
+        trained = once([MOTS, "train", root, *options, "-o", run])
+        waiting = re.findall(r"\d+% waiting for data", trained.log)[-1]
+        yield row(f"`train`, 50 steps and validation on {root.name} ({waiting})", trained)
 
-    def paste_15():
-        paste_blocks(clip, sample_blocks(instances, 3, (375, 1242), api.CcpSettings(), rng, 15))
 
-    yield row("CCP, 15 blocks on 3 KITTI frames", call(paste_15, 200))
-    preview = [MOTS, "augment-preview", root, "--db", database, "-o", database.with_suffix(".png")]
-    yield row("`augment-preview`, 50 KITTI clips", once(preview))
-    shutil.rmtree(run := inputs.scratch / "run", ignore_errors=True)
-    training = [
-        MOTS,
-        "train",
-        root,
-        "--exclude",
-        "0000",
-        "--db",
-        database,
-        "--init",
-        "ccpnet",
-        "--steps",
-        50,
-        "-o",
-        run,
-    ]
-    yield row("`train`, 50 steps and validation", once(training))
+def _paste_15(instances):
+    rng, clip = (
+        np.random.default_rng(0),
+        api.Clip(np.zeros((3, 375, 1242, 3), np.uint8), np.zeros((3, 375, 1242), np.int16)),
+    )
+    return call(lambda: paste_blocks(clip, sample_blocks(instances, 3, (375, 1242), api.CcpSettings(), rng, 15)), 200)
 
 
 def others(inputs):
@@ -152,4 +158,6 @@ def others(inputs):
         yield row(job, once([MOTS, *arguments]))
 
 
-GROUPS = {group.__name__: group for group in (track, long_video, evaluate, sort_track, training_data, others)}
+GROUPS = {
+    group.__name__: group for group in (track, larger_models, long_video, evaluate, sort_track, training_data, others)
+}

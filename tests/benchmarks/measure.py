@@ -24,6 +24,7 @@ class Measure(NamedTuple):
     seconds: float
     megabytes: float = 0
     output: str = ""
+    log: str = ""
 
 
 def once(command):
@@ -32,10 +33,11 @@ def once(command):
             [sys.executable, "-Sc", LAUNCHER, *map(str, command)], stdout=subprocess.PIPE, stderr=errors
         )
         errors.seek(0)
-        assert done.returncode == 0, errors.read()
+        log = errors.read()
+    assert done.returncode == 0, log
     output, figures = os.fsdecode(done.stdout).rstrip().rsplit("\n", 1)
     seconds, kilobytes = figures.split()
-    return Measure(float(seconds), int(kilobytes) / 1024, output)
+    return Measure(float(seconds), int(kilobytes) / 1024, output, log)
 
 
 def in_turns(*commands, runs=5):
@@ -58,7 +60,7 @@ def row(job, ours, beside="", theirs=None, frames=None):
 
     def shown(seconds):
         return (
-            f"{frames / seconds:.0f} frames/s"
+            f"{frames / seconds:.{0 if frames > 20 * seconds else 1}f} frames/s"
             if frames
             else f"{seconds:.2f} s"
             if seconds > 0.1
