@@ -101,12 +101,13 @@ def check_size(height: int, width: int) -> None:
         raise ValueError(f"height {height} and width {width} must be between 1 and {MAX_SIDE}")
 
 
-def mask_ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
+def mask_ious(first: Sequence[Mask], second: Sequence[Mask], of_first: bool = False) -> np.ndarray:
+    """With `of_first`, each intersection is a share of the first mask rather than of the union."""
     if not first or not second:
         return np.zeros((len(first), len(second)))
     ours = [mask.to_coco() for mask in first]
     theirs = ours if second is first else [mask.to_coco() for mask in second]
-    return np.asarray(coco.iou(ours, theirs, np.zeros(len(second), np.uint8)))
+    return np.asarray(coco.iou(ours, theirs, np.full(len(second), of_first, np.uint8)))
 
 
 def overlapping_pairs(masks: Sequence[Mask]) -> list[tuple[int, int]]:

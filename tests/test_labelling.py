@@ -12,6 +12,7 @@ from mots_cli.formats.video import VideoFile
 from mots_cli.labelling import Labeller, boxed_pictures, label_pictures
 from mots_cli.masks import mask_ious
 from mots_cli.segmenters.box_masks import Claim, assign_pixels
+from mots_cli.segmenters.detect_refine import without_parts
 from mots_cli.shards import Shard
 from mots_cli.structures import Segment, masks_of
 from tests.support import block, mots
@@ -46,6 +47,12 @@ def test_the_strongest_claim_wins_and_an_uncertain_box_is_ignored():
         (1, (10, 10, 20, 30)),
         (1, (20, 10, 40, 30)),
     ]
+
+
+def test_a_mask_within_a_stronger_one_of_its_class_is_dropped():
+    whole, part, neighbour, other_class = block(10, width=40), block(31), block(40), block(10, class_id=2)
+    assert without_parts([whole, part, neighbour, other_class]) == [whole, neighbour, other_class]
+    assert without_parts([part, whole]) == [part, whole] and without_parts([]) == []
 
 
 def test_a_stopped_job_resumes_and_says_model_labelled(boxes, tmp_path):

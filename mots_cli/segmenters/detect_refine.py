@@ -10,14 +10,16 @@ from mots_cli.devices import fastest_precision
 from mots_cli.errors import MotsError
 from mots_cli.formats.classes import canonical_name, mots_class_ids
 from mots_cli.formats.frames import Frame
+from mots_cli.masks import mask_ious
 from mots_cli.segmenters.base import ignoring_doubtful
 from mots_cli.segmenters.box_masks import BoxMasker
 from mots_cli.segmenters.hub import load_pretrained, pretrained_identity
-from mots_cli.structures import DEFAULT_CLASSES, FrameSegments, Segment, box_array
+from mots_cli.structures import DEFAULT_CLASSES, FrameSegments, Segment, box_array, masks_of
 
 _MIN_SCORE = 0.2
 _DUPLICATE_IOU = 0.75
-_DETR_SCORE_POWER = 6
+_DUPLICATE_COVER = 0.8
+_DETR_SCORE_POWER = 5
 """DETR gives most of its false boxes 0.7 to 0.95. This power brings its scores to the trackers' scale."""
 
 
@@ -32,13 +34,13 @@ class DetectRefineSegmenter:
         self._processor, self._device = load_pretrained("AutoImageProcessor", box_model), device
         self._power = _DETR_SCORE_POWER if self._detector.config.model_type == "detr" else 1
         self._masker = BoxMasker(mask_model, device)
-        self.identity = repr((pretrained_identity(box_model), self._masker.identity, self.classes))
+        self.identity = repr((pretrained_identity(box_model), self._masker.identity, self.classes, self._power))
         self.similarity_threshold: float | None = None
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         for frame in frames:
             image = frame.read(*frame.size)
-            yield frame.number, self._masker.outline(image, _without_duplicates(self._boxes(image)))
+            yield frame.number, without_parts(self._masker.outline(image, _without_duplicates(self._boxes(image))))
 
     def label(self, frame: Frame) -> list[Segment]:
         image = frame.read(*frame.size)
@@ -63,3 +65,10 @@ def _without_duplicates(boxed: list[Segment]) -> list[Segment]:
     ranked = sorted(boxed, key=lambda segment: -segment.score)
     ious = box_ious(box_array(ranked), box_array(ranked))
     return [segment for index, segment in enumerate(ranked) if (ious[:index, index] <= _DUPLICATE_IOU).all()]
+
+
+def without_parts(ranked: list[Segment]) -> list[Segment]:
+    """Unlike boxes may be outlined alike. A mask nearly all within a stronger one of its class is part of it."""
+    masks, classes = masks_of(ranked), np.array([segment.class_id for segment in ranked])
+    covered = (mask_ious(masks, masks, of_first=True) > _DUPLICATE_COVER) & (classes[:, None] == classes)
+    return [segment for index, segment in enumerate(ranked) if not covered[index, :index].any()]
