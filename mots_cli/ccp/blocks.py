@@ -1,6 +1,7 @@
 """Instance blocks: a few crops of one track, and where each goes. Planned here, drawn in `paste`."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ _SHEARED_OFF = (0.05, 0.5)
 _STILL_DRIFT = 0.1
 
 
+class Decoy(NamedTuple):
+    """Where in the template a false block's pixels come from, as shares of its sides, and their RGB gains."""
+
+    shift: np.ndarray
+    gains: np.ndarray
+
+
 @dataclass(frozen=True)
 class Block:
     """corners: (frames, 2) left and top of each crop in the target frame. kept: the share of its height pasted."""
@@ -22,6 +30,7 @@ class Block:
     corners: np.ndarray
     scale: float
     kept: float = 1.0
+    decoy: Decoy | None = None
 
     @property
     def height(self) -> float:
@@ -59,6 +68,9 @@ def sample_blocks(
                 block = _shift_to_boundary(block, boundaries.pop(), width, rng)
             if non_rigid and rng.random() < settings.shear_probability:
                 block = replace(block, kept=1 - rng.uniform(*_SHEARED_OFF))
+        if settings.decoy_probability and rng.random() < settings.decoy_probability:
+            gains = rng.uniform(0.6, 1.5) * rng.uniform(0.85, 1.15, 3)
+            block = replace(block, decoy=Decoy(rng.uniform(0.2, 0.8, 2), gains))
         blocks.append(block)
     # One order for the whole clip, so that two objects never swap depth.
     return sorted(blocks, key=lambda block: -block.pixel_count)

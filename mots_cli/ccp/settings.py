@@ -17,6 +17,8 @@ class CcpSettings:
     replay_probability: float = bounded(0.5, 0, 1)
     boundary_shift: bool = True
     shear_probability: float = bounded(0.2, 0, 1)
+    decoy_probability: float = bounded(0.0, 0, 1)
+    """How often a block's outline is filled with background instead. Otherwise a seam always marks an object."""
     non_rigid_classes: tuple[str, ...] = ("pedestrian",)
     large_rigid_height: float = bounded(0.16, 0, 1)
     """Only blocks taller than this share of the frame are shifted or sheared: 60 pixels on KITTI."""

@@ -82,7 +82,9 @@ class Schedule:
 class Recipe:
     network: NetworkSettings = NetworkSettings()
     data: DataSettings = DataSettings()
-    ccp: CcpSettings = CcpSettings(clip_length=2, max_blocks=6, still_zoom=(0.7, 1.4), still_zoom_step=0.04)
+    ccp: CcpSettings = CcpSettings(
+        clip_length=2, max_blocks=6, still_zoom=(0.7, 1.4), still_zoom_step=0.04, decoy_probability=0.4
+    )
     loss: LossWeights = LossWeights()
     self_training: SelfTraining = SelfTraining()
     schedule: Schedule = Schedule()

@@ -162,3 +162,19 @@ def test_a_foreign_or_newer_file_is_refused(database, tmp_path):
         connection.execute("PRAGMA user_version = 2")
     with pytest.raises(MotsError, match="format 2 needs a newer mots"):
         InstanceDatabase(path)
+
+
+def test_a_decoy_has_a_blocks_outline_but_shows_only_background_and_gets_no_id(database):
+    images, labels = np.full((3, *SIZE, 3), 100, np.uint8), np.zeros((3, *SIZE), np.int16)
+    images[:, :, :60], labels[:, :, :60] = COLOURS[1], 1
+    images[:, :, 180:], labels[:, :, 180:] = COLOURS[3], -1
+    clip, settings = Clip(images, labels, {1: "car"}), replace(PLAIN, decoy_probability=1)
+    decoys = sample_blocks(database, 3, SIZE, settings, np.random.default_rng(0), 20)
+    pasted, outlines = (
+        paste_blocks(clip, decoys),
+        paste_blocks(clip, [replace(b, decoy=None) for b in decoys]).labels > 1,
+    )
+    changed = (pasted.images != images).any(3)
+    assert pasted.classes == {1: "car"} and changed[labels == 1].any() and not changed[~outlines].any()
+    assert (pasted.labels == np.where(changed, 0, labels)).all()
+    assert pasted.images[changed].min() > 40
