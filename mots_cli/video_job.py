@@ -1,12 +1,13 @@
 """The main job: frames to segments to tracks to files, with every stage streaming."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from mots_cli.formats.detections import format_detections
 from mots_cli.formats.files import text_output
-from mots_cli.formats.frames import FrameSource, numbered_from
+from mots_cli.formats.frames import Frame, FrameSource, numbered_from
 from mots_cli.formats.mots_text import format_tracks
 from mots_cli.segmenters.base import Segmenter
 from mots_cli.structures import FrameSegments, Segment
@@ -28,7 +29,7 @@ class VideoJob:
         """All that decides the result, but for the frames."""
         return repr((self.segmenter.identity, self.settings, self.offline, self.first_frame))
 
-    def tracks(self, source: FrameSource) -> Iterator[FrameSegments]:
+    def tracks(self, source: Iterable[Frame]) -> Iterator[FrameSegments]:
         threshold = self.segmenter.similarity_threshold
         return track_segments(self._detections(source), self.settings, self.offline, threshold)
 
@@ -40,16 +41,29 @@ class VideoJob:
                 yield kept
 
     def write_tracks(self, source: FrameSource, path: Path | None, video: Path | None) -> Iterator[list[Segment]]:
-        tracks = self.tracks(source)
-        if video:
-            from mots_cli.drawing.film import film_tracks
-
-            # The source is read a second time, since offline tracks come long after their frames have gone.
-            tracks = film_tracks(video, source, zip(source, tracks, strict=True), threads=self.threads)
+        tracks = self._filmed_tracks(source, video) if video else self.tracks(source)
         with text_output(path) as stream:
             for frame, segments in tracks:
                 print(format_tracks(frame, segments), end="", file=stream, flush=True)
                 yield segments
 
-    def _detections(self, source: FrameSource) -> Iterator[FrameSegments]:
+    def _filmed_tracks(self, source: FrameSource, video: Path) -> Iterator[FrameSegments]:
+        from mots_cli.drawing.film import film_tracks
+
+        if self.offline:
+            # The source is read a second time, since offline tracks come long after their frames have gone.
+            tracked: Iterable[tuple[Frame, FrameSegments]] = zip(source, self.tracks(source), strict=True)
+        else:
+            waiting: deque[Frame] = deque()
+            tracked = ((waiting.popleft(), tracks) for tracks in self.tracks(_noted(source, waiting)))
+        return film_tracks(video, source, tracked, threads=self.threads)
+
+    def _detections(self, source: Iterable[Frame]) -> Iterator[FrameSegments]:
         return self.segmenter.segment(numbered_from(self.first_frame, source))
+
+
+def _noted(frames: Iterable[Frame], seen: deque[Frame]) -> Iterator[Frame]:
+    """Not `itertools.tee`, which holds on to dozens of decoded frames after their use."""
+    for frame in frames:
+        seen.append(frame)
+        yield frame

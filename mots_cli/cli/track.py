@@ -13,6 +13,9 @@ from mots_cli.errors import MotsError
 if TYPE_CHECKING:
     from mots_cli.structures import Segment
 
+    if video_out:
+        reuse_freed_frames()
+
 
 def track(
     source: Annotated[Path, typer.Argument(help="A video, a folder of frames, or a folder of either.")],

@@ -102,7 +102,7 @@ def video_output(path: Path, frame_rate: float) -> Iterator[Callable[[np.ndarray
     with whole_file(path) as scratch, av.open(str(scratch), "w", kind, options=options) as container:
         stream: Any = container.add_stream("gif" if kind == "gif" else "libx264", rate)
         codec = stream.codec_context
-        codec.pix_fmt, codec.options = ("rgb8", {}) if kind == "gif" else ("yuv420p", {"preset": "superfast"})
+        codec.pix_fmt, codec.options = ("rgb8", {}) if kind == "gif" else ("yuv420p", {"preset": "ultrafast"})
 
         def append(image: np.ndarray) -> None:
             if any(odd := np.remainder(image.shape[:2], 2)):
