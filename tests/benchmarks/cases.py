@@ -17,6 +17,8 @@ from tests.benchmarks.inputs import SHARED
 from tests.benchmarks.measure import MOTS, Measure, call, in_turns, once, row
 
 VIDEO_1080P, VIDEO_FRAMES = SHARED / "data/video/MOTS20-09.mp4", 525
+# Otherwise page faults would slow the baseline by half.
+KEEPING_MEMORY = ["env", "MALLOC_MMAP_THRESHOLD_=33000000", "MALLOC_TRIM_THRESHOLD_=200000000"]
 
 
 def track(inputs):
@@ -103,7 +105,7 @@ def training_data(inputs):
     database = inputs.folder("out") / "instances.db"
     for root in (inputs.data / "mots20", kitti := inputs.data / "kitti-mots"):
         ours, decoding = in_turns(
-            [MOTS, "build-db", root, "-o", database], inputs.peer("decode_frames.py", root), runs=3
+            [MOTS, "build-db", root, "-o", database], [*KEEPING_MEMORY, *inputs.peer("decode_frames.py", root)], runs=3
         )
         yield row(f"`build-db`, {root.name}", ours, "decoding its frames on both cores", decoding)
     larger = database.with_name("larger.db")

@@ -6,6 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
+import numpy as np
+
+
+def decode(path):
+    return cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_COLOR_RGB).size
+
 
 with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-    print(sum(pool.map(lambda path: cv2.imread(str(path)).size, Path(sys.argv[1]).rglob("*.jpg"))))
+    print(sum(pool.map(decode, Path(sys.argv[1]).rglob("*.jpg"))))
