@@ -7,7 +7,7 @@ import typer
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .onnx file to write.")],
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="ccpnet (bundled), a run folder or a model file.")
+        str, typer.Option(metavar="NAME", help="ccpnet, ccpnet-large, a run folder or a model file.")
     ] = "ccpnet",
 ) -> None:
     """Write a model's network as ONNX, for any batch and frame size.

@@ -29,7 +29,7 @@ Preset = Annotated[
     ),
 ]
 Model = Annotated[
-    str, typer.Option("--model", metavar="NAME", help="ccpnet (bundled), detr-sam2, a run folder or a model file.")
+    str, typer.Option("--model", metavar="NAME", help="ccpnet, ccpnet-large, detr-sam2, a run folder or a model file.")
 ]
 BoxModel = Annotated[str | None, typer.Option(metavar="NAME", help="detr-sam2: another detector's hub name or folder.")]
 MaskModel = Annotated[str | None, typer.Option(metavar="NAME", help="detr-sam2: another SAM 2's hub name or folder.")]

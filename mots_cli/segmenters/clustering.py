@@ -23,9 +23,9 @@ _EDGE_SHARE = 0.68
 
 @dataclass(frozen=True)
 class ClusterSettings:
-    class_threshold: float = bounded(0.35, 0.01, 0.99)
+    class_threshold: float = bounded(0.42, 0.01, 0.99)
     """t_cls: the least class probability of a foreground pixel."""
-    seed_threshold: float = bounded(0.4, 0, 1)
+    seed_threshold: float = bounded(0.45, 0, 1)
     """The least class probability of the pixels that found an instance."""
     similarity_threshold: float = bounded(0.41, 0.01, 0.99)
     """t_dist: a seed more similar than this (Eq. 3) to a stronger one belongs to it."""

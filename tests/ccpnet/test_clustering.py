@@ -47,5 +47,5 @@ def test_a_doubtful_fringe_belongs_to_a_faint_object_but_not_to_a_clear_one(peak
     maps, probability = maps_of(cells, [1], 2), np.where(cells, 0.44, 0.26)
     probability[2:22, 4:12] = peak
     maps.class_logits[:] = np.log([1 - probability, probability, 0 * probability + 1e-9])
-    (instance,) = find_instances(maps, (96, 64), ClusterSettings())
+    (instance,) = find_instances(maps, (96, 64), ClusterSettings(class_threshold=0.35))
     assert instance.mask.box[2] - instance.mask.box[0] == pytest.approx(width, abs=1)

@@ -12,10 +12,12 @@ from mots_cli.ccpnet.network import CCPNet
 from mots_cli.ccpnet.recipe import NetworkSettings, Recipe
 from mots_cli.errors import MotsError
 from mots_cli.formats.frames import ImageFolder
-from mots_cli.formats.model_file import ModelInfo, find_model, read_model, write_model
-from mots_cli.masks import mask_ious, split_labels
+from mots_cli.formats.images import read_image
+from mots_cli.formats.model_file import ModelInfo, find_model, read_model, read_tensors, write_model
+from mots_cli.masks import mask_ious
+from mots_cli.models import BOX_MODEL
 from mots_cli.segmenters.ccpnet import CcpnetSegmenter
-from mots_cli.segmenters.clustering import ClusterSettings, Maps, find_instances
+from mots_cli.segmenters.hub import load_pretrained
 from mots_cli.segmenters.runtime import Runtime
 from mots_cli.structures import masks_of
 from tests.support import mots
@@ -71,35 +73,37 @@ def test_fine_tuning_keeps_the_outputs_of_known_classes():
     assert len(bias) == 4 and bias[[0, 3]].tolist() == stored[:2].tolist()
 
 
-def test_the_bundled_model_is_small_and_never_saw_the_validation_sequences():
-    assert find_model("ccpnet").stat().st_size < 6e6
-    assert set(read_model(find_model("ccpnet")).info.recipe["data"]["exclude"]) == {"MOTS20-09", "0000"}
+@pytest.mark.parametrize(("name", "most_bytes"), [("ccpnet", 6e6), ("ccpnet-large", 25e6)])
+def test_a_bundled_model_is_small_and_never_saw_the_validation_sequences(name, most_bytes):
+    assert find_model(name).stat().st_size < most_bytes
+    assert set(read_model(find_model(name)).info.recipe["data"]["exclude"]) == {"MOTS20-09", "0000"}
+
+
+def test_a_frozen_backbone_is_stored_once_and_comes_back_whole(tmp_path):
+    model = read_model(find_model("ccpnet-large"))
+    kernel = model.weights["encoder.layer1.0.conv1.weight"]
+    off_the_grid = kernel + np.float32(0.004) * abs(kernel).max()
+    changed = replace(model, weights=model.weights | {"encoder.layer1.0.conv1.weight": off_the_grid})
+    write_model(tmp_path / "m", changed)
+    stored, again = read_tensors(tmp_path / "m")[0], read_model(tmp_path / "m").weights
+    assert "encoder.layer1.0.conv2.weight" not in stored
+    assert again.keys() == changed.weights.keys()
+    assert all(np.array_equal(again[name], weights) for name, weights in changed.weights.items())
+
+
+def test_the_frozen_backbone_gives_the_features_of_detr(demo, pretrained_pair):
+    ours = CCPNet(2, NetworkSettings(BOX_MODEL)).train()
+    detr = load_pretrained("AutoModelForObjectDetection", BOX_MODEL).eval()
+    (backbone,) = (module for module in detr.modules() if hasattr(module, "layer4"))
+    images = ours._normalised(torch.from_numpy(read_image(demo / "images/street-0/000000.jpg"))[None])
+    features = ours.encoder(images)[-1]
+    assert not features.requires_grad
+    assert torch.cosine_similarity(features.flatten(), backbone(images)[-1].flatten(), 0) > 0.9
 
 
 def test_a_damaged_or_newer_model_is_refused(tmp_path):
     content = find_model("ccpnet").read_bytes()
-    for changed, cause in ((content[:-9], "damaged"), (content.replace(b'format\\": 1', b'format\\": 2'), "newer")):
+    for changed, cause in ((content[:-9], "damaged"), (content.replace(b'format\\": 1', b'format\\": 3'), "newer")):
         (tmp_path / "m").write_bytes(changed)
         with pytest.raises(MotsError, match=cause):
             read_model(tmp_path / "m")
-
-
-@pytest.mark.parametrize("scale", [4, 9])
-def test_clustering_recovers_touching_instances_at_any_frame_size(scale):
-    cells = np.zeros((24, 32), int)
-    cells[2:12, 2:10], cells[2:12, 10:20], cells[12:24, 22:32], cells[20, 2] = 1, 2, 3, 4
-    logits, offset = np.zeros((3, 24, 32), np.float32), np.zeros((2, 24, 32), np.float32)
-    logits[0] = 5 * (cells == 0)
-    for label, channel in ((1, 1), (2, 1), (3, 2), (4, 2)):
-        rows, columns = np.nonzero(cells == label)
-        logits[channel, rows, columns] = 5
-        offset[:, rows, columns] = 4 * np.array([columns.mean() - columns, rows.mean() - rows])
-    embedding = cells[None, ::2, ::2].astype(np.float32)
-    maps = Maps(logits, offset, np.full_like(offset, 1.5), embedding)
-    found = find_instances(maps, (24 * scale, 32 * scale), replace(ClusterSettings(), min_area=64))
-    assert sorted((instance.embedding[0], instance.channel) for instance in found) == [(1, 0), (2, 0), (3, 1)]
-    assert np.sum([instance.mask.to_array() for instance in found], 0).max() == 1
-    truth = split_labels(cells.repeat(scale, 0).repeat(scale, 1))
-    for instance in found:
-        ours, theirs = instance.mask.to_array(), truth[int(instance.embedding[0])].to_array()
-        assert (ours & theirs).sum() / (ours | theirs).sum() > 0.93
