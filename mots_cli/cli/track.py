@@ -13,9 +13,6 @@ from mots_cli.errors import MotsError
 if TYPE_CHECKING:
     from mots_cli.structures import Segment
 
-    if video_out:
-        reuse_freed_frames()
-
 
 def track(
     source: Annotated[Path, typer.Argument(help="A video, a folder of frames, or a folder of either.")],
@@ -49,6 +46,7 @@ def track(
 
     Example: mots track --model ccpnet clip.mp4 -o tracks.txt --video-out preview.mp4
     """
+    from mots_cli.cli.memory import reuse_freed_frames
     from mots_cli.formats.files import refuse_overwriting
     from mots_cli.formats.frames import find_frame_sources
     from mots_cli.formats.receipts import Receipt
@@ -66,6 +64,8 @@ def track(
     choice = ModelChoice(model, device, threads or 0, box_model, mask_model, tuple(options.split_list(classes)))
     sources, part = find_frame_sources(source), find_shard(shard)
     texts = output_paths(output, source, sources, ".txt")
+    if video_out:
+        reuse_freed_frames()
     videos = output_paths(video_out, source, sources, ".mp4") if video_out else {}
     inputs = (path for frames in sources.values() for path in frames.files())
     refuse_overwriting([*texts.values(), *videos.values()], [*inputs, choice.file(), config])
