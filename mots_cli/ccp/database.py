@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -169,12 +168,16 @@ def build_database(datasets: list[Dataset], path: Path, on_frame: Callable[[], N
 
 def _cut_out(sequence: Sequence, frames: list[LabelledFrame]) -> list[tuple[Segment, Crop]]:
     """Masks first and all together, so that threads spend the rest of the time in OpenCV, outside Python's lock."""
-    instances = [[s for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS] for frame in frames]
-    local_masks = iter([(*mask[:2], mask.area, mask.counts) for mask in crop_masks(masks_of([*chain(*instances)]))])
+    instances = [
+        (frame, segments)
+        for frame in frames
+        if (segments := [s for s in frame.segments if s.mask and s.class_id != IGNORE_CLASS])
+    ]
+    masks = crop_masks([mask for _, segments in instances for mask in masks_of(segments)])
+    local_masks = iter([(mask.height, mask.width, mask.area, mask.counts) for mask in masks])
     crops = []
-    for frame, segments in zip(frames, instances, strict=True):
-        if segments:
-            image = read_image_of_size(frame.path, sequence.size)
+    for frame, segments in instances:
+        image = read_image_of_size(frame.path, sequence.size)
         for segment in segments:
             left, top, right, bottom = map(int, segment.box)
             jpeg = encode_image(image[top:bottom, left:right], ".jpg", _JPEG_QUALITY)

@@ -29,8 +29,8 @@ def create_encoder(settings: NetworkSettings) -> tuple[Any, list[int], list[int]
             _detr_backbone(pretrained) if name == _DETR else timm.create_model(name, pretrained, features_only=True)
         )
     except Exception as error:  # timm and the model hub raise many kinds.
-        advice = "; with no network, use --init ccpnet-large" if name == _DETR else ""
-        advice = "; with no network, use --init ccpnet or --no-pretrained" if timm.is_model(name) else advice
+        options = "--init ccpnet-large" if name == _DETR else "--init ccpnet or --no-pretrained"
+        advice = f"; with no network, use {options}" if name == _DETR or timm.is_model(name) else ""
         raise MotsError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}{advice}") from None
     strides, channels = encoder.feature_info.reduction(), encoder.feature_info.channels()
     if not set(_STRIDES) <= set(strides):
@@ -40,7 +40,7 @@ def create_encoder(settings: NetworkSettings) -> tuple[Any, list[int], list[int]
 
 
 def _detr_backbone(pretrained: bool) -> nn.Module:
-    """It has seen all of COCO, which a small dataset cannot improve on. Frozen, it trains at a third of the cost."""
+    """It has learnt from all of COCO. Frozen, it trains at a third of the cost."""
     backbone = timm.create_model("resnet50", features_only=True, out_indices=(1, 2, 3, 4)).eval()
     if pretrained:
         weights = load_file(hf_hub_download(_DETR, "model.safetensors"))
