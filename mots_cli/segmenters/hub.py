@@ -6,7 +6,7 @@ from typing import Any
 from mots_cli.errors import MotsError
 
 
-def load_pretrained(kind: str, name: str) -> Any:
+def load_pretrained(kind: str, name: str, **options: Any) -> Any:
     """`kind` is the name of a class in transformers."""
     try:
         import transformers
@@ -15,7 +15,7 @@ def load_pretrained(kind: str, name: str) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return getattr(transformers, kind).from_pretrained(name)
+        return getattr(transformers, kind).from_pretrained(name, **options)
     except Exception as error:  # The hub, its HTTP client and each file format raise their own kinds.
         raise MotsError(f"cannot load {name}: {str(error).strip().splitlines()[0]}") from None
 
