@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mots_cli.models import BOX_MODEL, MASK_MODEL
+from mots_cli.segmenters.choice import BOX_MODEL, MASK_MODEL
 from tests.support import ROOT, mots
 
 SHARED_DATA = ROOT.parent / "shared" / "data"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mots_cli.formats.mots_text import format_tracks
-from mots_cli.masks import Mask
-from mots_cli.structures import Segment
+from mots_cli.core.masks import Mask
+from mots_cli.core.structures import Segment
+from mots_cli.formats.tracks.mots_text import format_tracks
 
 ROOT = Path(__file__).resolve().parent.parent
 SIZE = (60, 200)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mots_cli.ccp.database import InstanceDatabase
-from mots_cli.ccpnet.export import network_from
-from mots_cli.formats.model_file import read_model, read_tensors
+from mots_cli.segmenters.ccpnet.export import network_from
+from mots_cli.segmenters.ccpnet.model_file import read_model, read_tensors
 from tests.support import ROOT, mots
 
 RELEASE = ROOT / "tests/released/0.1.0"

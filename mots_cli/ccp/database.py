@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.datasets import Dataset, LabelledFrame, Sequence
-from mots_cli.formats.files import whole_file
-from mots_cli.formats.images import decode_image, encode_image, read_image_of_size
-from mots_cli.masks import Mask, crop_masks
-from mots_cli.parallel import ordered_map
-from mots_cli.rle import decode_intervals
-from mots_cli.structures import IGNORE_CLASS, MAX_FRAME, Segment, masks_of
+from mots_cli.core.errors import MotsError
+from mots_cli.core.masks import Mask, crop_masks
+from mots_cli.core.rle import decode_intervals
+from mots_cli.core.structures import IGNORE_CLASS, MAX_FRAME, Segment, masks_of
+from mots_cli.formats.datasets.loading import Dataset, LabelledFrame, Sequence
+from mots_cli.formats.media.images import decode_image, encode_image, read_image_of_size
+from mots_cli.system.files import whole_file
+from mots_cli.system.parallel import ordered_map
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"MOTS")

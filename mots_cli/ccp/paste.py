@@ -6,9 +6,9 @@ import numpy as np
 from mots_cli.ccp.blocks import Block, Decoy, sample_blocks
 from mots_cli.ccp.database import InstanceDatabase
 from mots_cli.ccp.settings import CcpSettings
-from mots_cli.formats.images import resize_image
-from mots_cli.masks import Box
-from mots_cli.structures import Clip
+from mots_cli.core.masks import Box
+from mots_cli.core.structures import Clip
+from mots_cli.formats.media.images import resize_image
 
 
 def copy_paste(

@@ -9,9 +9,9 @@ from mots_cli.ccp.database import InstanceDatabase
 from mots_cli.ccp.paste import copy_paste
 from mots_cli.ccp.settings import CcpSettings
 from mots_cli.ccp.templates import render_template, sample_template
-from mots_cli.formats.datasets import Dataset
-from mots_cli.parallel import ordered_map
-from mots_cli.structures import Clip
+from mots_cli.core.structures import Clip
+from mots_cli.formats.datasets.loading import Dataset
+from mots_cli.system.parallel import ordered_map
 
 
 def sample_pairs(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mots_cli.settings import bounded
+from mots_cli.core.settings import bounded
 
 
 @dataclass(frozen=True)

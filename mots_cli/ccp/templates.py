@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from mots_cli.ccp.settings import CcpSettings
-from mots_cli.formats.datasets import Dataset, LabelledFrame, Sequence
-from mots_cli.formats.images import read_image_of_size
-from mots_cli.masks import paint
-from mots_cli.structures import IGNORE_CLASS, IGNORE_LABEL, Clip, masks_of
+from mots_cli.core.masks import paint
+from mots_cli.core.structures import IGNORE_CLASS, IGNORE_LABEL, Clip, masks_of
+from mots_cli.formats.datasets.loading import Dataset, LabelledFrame, Sequence
+from mots_cli.formats.media.images import read_image_of_size
 
 _PADDING_COLOUR = (114, 114, 114)
 _MIN_ZOOM = 0.1

@@ -31,12 +31,12 @@ def augment_preview(
     from mots_cli.ccp.database import InstanceDatabase, build_database
     from mots_cli.ccp.preview import ClipCounts, sample_pairs
     from mots_cli.ccp.settings import CcpSettings
-    from mots_cli.ccpnet.recipe import load_recipe
+    from mots_cli.core.settings import override
     from mots_cli.drawing.overlay import draw_clip
     from mots_cli.drawing.sheets import write_before_and_after
-    from mots_cli.formats.datasets import load_datasets
-    from mots_cli.formats.files import refuse_overwriting
-    from mots_cli.settings import override
+    from mots_cli.formats.datasets.loading import load_datasets
+    from mots_cli.system.files import refuse_overwriting
+    from mots_cli.training.recipe import load_recipe
 
     options = {"clip_length": clip_length, "max_blocks": max_blocks}
     settings = override(load_recipe(recipe).ccp if recipe else CcpSettings(), options, "options")

@@ -18,8 +18,8 @@ def build_db(
     Example: mots build-db demo -o instances.db
     """
     from mots_cli.ccp.database import InstanceDatabase, build_database
-    from mots_cli.formats.datasets import load_datasets
-    from mots_cli.formats.files import refuse_overwriting
+    from mots_cli.formats.datasets.loading import load_datasets
+    from mots_cli.system.files import refuse_overwriting
 
     loaded = load_datasets(datasets, exclude or ())
     refuse_overwriting([output], (path for dataset in loaded for path in dataset.files()))

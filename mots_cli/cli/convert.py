@@ -7,10 +7,10 @@ import typer
 from mots_cli.cli.options import ClassMap, TracksOutput, parse_class_map
 from mots_cli.cli.sequences import for_each_sequence, output_paths
 from mots_cli.cli.terminal import warn
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 if TYPE_CHECKING:
-    from mots_cli.structures import FrameSegments
+    from mots_cli.core.structures import FrameSegments
 
 _FORMAT_OF_SUFFIX = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".zip": "zip"}
 
@@ -33,9 +33,9 @@ def convert(
 
     Example: mots convert results/ --repair-overlaps -o submission.zip
     """
-    from mots_cli.converting.sources import Changes, as_valid_tracks, find_track_sources, read_changed
-    from mots_cli.converting.targets import TARGETS, write_zip
-    from mots_cli.formats.files import refuse_overwriting
+    from mots_cli.jobs.convert.sources import Changes, as_valid_tracks, find_track_sources, read_changed
+    from mots_cli.jobs.convert.targets import TARGETS, write_zip
+    from mots_cli.system.files import refuse_overwriting
 
     form = to or _FORMAT_OF_SUFFIX.get(Path(output or "").suffix.lower(), "mots")
     sources = find_track_sources(source)

@@ -5,7 +5,7 @@ import typer
 
 from mots_cli.cli.options import Quiet, parse_class_map, split_list
 from mots_cli.cli.terminal import say, warn
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 Form = Literal["table", "json", "csv", "markdown", "junit"]
 
@@ -50,10 +50,10 @@ def evaluate(
     """
     from dataclasses import replace
 
-    from mots_cli.formats.files import refuse_overwriting, text_output
     from mots_cli.scoring import evaluation, gates
     from mots_cli.scoring.inputs import find_inputs
     from mots_cli.scoring.reports import FORMAT_OF_SUFFIX, Report
+    from mots_cli.system.files import refuse_overwriting, text_output
 
     limits = [gates.parse_gate(text) for text in split_list(fail_under)]
     limits += [gates.parse_gate(text, is_ceiling=True) for text in split_list(fail_over)]
@@ -88,7 +88,7 @@ def evaluate(
 
 
 def _class_names(options: list[str]) -> dict[int, str]:
-    from mots_cli.formats.classes import add_class
+    from mots_cli.formats.datasets.classes import add_class
 
     names: dict[int, str] = {}
     for text in split_list(options):

@@ -16,9 +16,9 @@ def export(
 
     Example: mots export --model runs/a -o ccpnet.onnx
     """
-    from mots_cli.formats.files import refuse_overwriting, whole_file
-    from mots_cli.formats.model_file import find_model, read_model
-    from mots_cli.segmenters.onnx_export import standalone_onnx
+    from mots_cli.segmenters.ccpnet.model_file import find_model, read_model
+    from mots_cli.segmenters.ccpnet.onnx_export import standalone_onnx
+    from mots_cli.system.files import refuse_overwriting, whole_file
 
     refuse_overwriting([output], [path := find_model(model)])
     with whole_file(output) as scratch:

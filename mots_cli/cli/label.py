@@ -5,11 +5,11 @@ import typer
 
 from mots_cli.cli import options
 from mots_cli.cli.terminal import progress, say
-from mots_cli.errors import MotsError
-from mots_cli.models import MASK_MODEL, PRETRAINED_PAIR, ModelChoice
+from mots_cli.core.errors import MotsError
+from mots_cli.segmenters.choice import MASK_MODEL, PRETRAINED_PAIR, ModelChoice
 
 if TYPE_CHECKING:
-    from mots_cli.labelling import Labeller
+    from mots_cli.jobs.label import Labeller
 
 
 def label(
@@ -30,11 +30,11 @@ def label(
 
     Example: mots label footage.mp4 --every 30 -o labelled
     """
-    from mots_cli import labelling
-    from mots_cli.formats.coco import find_documents
-    from mots_cli.formats.datasets import load_dataset
-    from mots_cli.formats.frames import find_frame_sources
-    from mots_cli.shards import find_shard
+    from mots_cli.formats.datasets.coco import find_documents
+    from mots_cli.formats.datasets.loading import load_dataset
+    from mots_cli.formats.media.frames import find_frame_sources
+    from mots_cli.jobs import label as labelling
+    from mots_cli.system.shards import find_shard
 
     choice = ModelChoice(model, device, 0, box_model, mask_model, tuple(options.split_list(classes)))
     part, written = find_shard(shard), 0
@@ -55,7 +55,7 @@ def label(
 
 
 def _finder(choice: ModelChoice) -> "Labeller":
-    from mots_cli.labelling import Labeller
+    from mots_cli.jobs.label import Labeller
 
     model = choice.load()
     credit = f"objects and masks by {Path(choice.name).name}"
@@ -63,9 +63,9 @@ def _finder(choice: ModelChoice) -> "Labeller":
 
 
 def _outliner(choice: ModelChoice, classes: dict[int, str]) -> "Labeller":
-    from mots_cli.devices import choose_device
-    from mots_cli.labelling import Labeller
-    from mots_cli.segmenters.box_masks import BoxMasker
+    from mots_cli.jobs.label import Labeller
+    from mots_cli.segmenters.pretrained.box_masks import BoxMasker
+    from mots_cli.system.devices import choose_device
 
     if choice.name != PRETRAINED_PAIR or choice.box_model or choice.classes:
         raise MotsError("given boxes are outlined by --mask-model; leave out --model, --box-model and --classes")

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ from mots_cli.cli import (
     tune,
 )
 from mots_cli.cli.terminal import say
-from mots_cli.errors import MotsError, describe_system_error
+from mots_cli.core.errors import MotsError, MotsWarning, describe_system_error
 
 app = typer.Typer(
     help="Multi-object tracking and segmentation: a mask and a lasting id for every car and person in a video.",
@@ -77,6 +78,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Unwinding, rather than dying at once, removes partial outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.simplefilter("always", MotsWarning)
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         try:
             app(prog_name="mots")

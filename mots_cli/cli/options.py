@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 Datasets = Annotated[list[Path], typer.Argument(help="Dataset folders or COCO JSON files.")]
 TracksOutput = Annotated[

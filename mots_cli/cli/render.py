@@ -6,7 +6,7 @@ import typer
 from mots_cli.cli.options import FirstFrame, Quiet
 from mots_cli.cli.sequences import for_each_sequence, labels_for, output_paths
 from mots_cli.cli.terminal import progress
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 
 def render(
@@ -28,9 +28,9 @@ def render(
     """
     from mots_cli.drawing.film import film_tracks
     from mots_cli.drawing.review import find_marks, pair_with_frames
-    from mots_cli.formats.files import refuse_overwriting
-    from mots_cli.formats.frames import find_frame_sources, numbered_from
-    from mots_cli.formats.tracks import read_tracks
+    from mots_cli.formats.media.frames import find_frame_sources, numbered_from
+    from mots_cli.formats.tracks.reading import read_tracks
+    from mots_cli.system.files import refuse_overwriting
 
     if output == "-":
         raise MotsError("-o needs a file or folder")

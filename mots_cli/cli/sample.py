@@ -5,7 +5,7 @@ import typer
 
 from mots_cli.cli.options import Quiet, Seed
 from mots_cli.cli.terminal import say
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 
 def sample(
@@ -20,9 +20,9 @@ def sample(
     Example: mots sample demo
     """
     from mots_cli.drawing.sample import render_scene
-    from mots_cli.formats.files import text_output
-    from mots_cli.formats.images import write_image
-    from mots_cli.formats.mots_text import format_tracks
+    from mots_cli.formats.media.images import write_image
+    from mots_cli.formats.tracks.mots_text import format_tracks
+    from mots_cli.system.files import text_output
 
     for scene_seed in range(seed, seed + scenes):
         name = f"street-{scene_seed}"

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mots_cli.errors import MotsError, describe_system_error
+from mots_cli.core.errors import MotsError, describe_system_error
 
 Outcome = TypeVar("Outcome")
 

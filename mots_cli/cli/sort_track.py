@@ -7,7 +7,7 @@ import typer
 from mots_cli.cli.options import ClassMap, Config, MinScore, Offline, Preset, Quiet, Seed, TracksOutput, parse_class_map
 from mots_cli.cli.sequences import attempt, output_paths, raise_failures
 from mots_cli.cli.terminal import progress, warn
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 
 def sort_track(
@@ -35,11 +35,11 @@ def sort_track(
 
     Example: cat detections.txt | mots sort-track - | mots evaluate gt.txt -
     """
-    from mots_cli.detection_job import DetectionJob
-    from mots_cli.formats.detections import find_detection_files
-    from mots_cli.formats.files import refuse_overwriting
-    from mots_cli.parallel import process_map
-    from mots_cli.settings import override
+    from mots_cli.core.settings import override
+    from mots_cli.formats.tracks.detections import find_detection_files
+    from mots_cli.jobs.sort_track import DetectionJob
+    from mots_cli.system.files import refuse_overwriting
+    from mots_cli.system.parallel import process_map
     from mots_cli.tracking.settings import load_settings
 
     for_sort = {"match": match, "iou_threshold": iou_threshold, "kalman": kalman}

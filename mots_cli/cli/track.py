@@ -8,10 +8,10 @@ import typer
 from mots_cli.cli import options
 from mots_cli.cli.sequences import for_each_sequence, output_paths
 from mots_cli.cli.terminal import progress, say
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 if TYPE_CHECKING:
-    from mots_cli.structures import Segment
+    from mots_cli.core.structures import Segment
 
 
 def track(
@@ -47,14 +47,14 @@ def track(
     Example: mots track --model ccpnet clip.mp4 -o tracks.txt --video-out preview.mp4
     """
     from mots_cli.cli.memory import reuse_freed_frames
-    from mots_cli.formats.files import refuse_overwriting
-    from mots_cli.formats.frames import find_frame_sources
-    from mots_cli.formats.receipts import Receipt
-    from mots_cli.models import ModelChoice
-    from mots_cli.settings import override
-    from mots_cli.shards import find_shard
+    from mots_cli.core.settings import override
+    from mots_cli.formats.media.frames import find_frame_sources
+    from mots_cli.jobs.track import VideoJob
+    from mots_cli.segmenters.choice import ModelChoice
+    from mots_cli.system.files import refuse_overwriting
+    from mots_cli.system.receipts import Receipt
+    from mots_cli.system.shards import find_shard
     from mots_cli.tracking.settings import load_settings
-    from mots_cli.video_job import VideoJob
 
     if detections and (video_out or offline or tracker or config):
         raise MotsError("--detections writes no tracks, so leave out --video-out, --offline, --tracker and --config")

@@ -10,7 +10,7 @@ from mots_cli.cli.options import Datasets, Exclude, Quiet
 from mots_cli.cli.terminal import progress, say
 
 if TYPE_CHECKING:
-    from mots_cli.ccpnet.run import Run
+    from mots_cli.training.run import Run
 
 _LOG_EVERY_SECONDS = 30
 
@@ -45,12 +45,12 @@ def train(
 
     Example: mots train demo -o runs/a --init ccpnet --minutes 5
     """
-    from mots_cli.ccpnet.data import load_training_data
-    from mots_cli.ccpnet.recipe import load_recipe
-    from mots_cli.ccpnet.self_training import find_unlabelled
-    from mots_cli.errors import MotsError
-    from mots_cli.formats.model_file import STATE_FILE, find_model, read_model, read_tensors
-    from mots_cli.settings import override
+    from mots_cli.core.errors import MotsError
+    from mots_cli.core.settings import override
+    from mots_cli.segmenters.ccpnet.model_file import STATE_FILE, find_model, read_model, read_tensors
+    from mots_cli.training.data import load_training_data
+    from mots_cli.training.recipe import load_recipe
+    from mots_cli.training.self_training import find_unlabelled
 
     settings = load_recipe(recipe)
     initial = read_model(find_model(init)) if init else None
@@ -72,8 +72,8 @@ def train(
     data = load_training_data(datasets, val or [], settings.data)
     data = replace(data, unlabelled=find_unlabelled(unlabelled or [], settings.data.exclude))
 
-    from mots_cli.ccpnet.run import Run
-    from mots_cli.devices import choose_device
+    from mots_cli.system.devices import choose_device
+    from mots_cli.training.run import Run
 
     run = Run(output, settings, data, choose_device(device), db, initial)
     quiet = quiet or run.rank > 0

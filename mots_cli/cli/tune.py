@@ -6,7 +6,7 @@ import typer
 from mots_cli.cli.options import ClassMap, Config, Offline, Preset, Quiet, Seed, parse_class_map, split_list
 from mots_cli.cli.sequences import labels_for
 from mots_cli.cli.terminal import print_table, progress, warn
-from mots_cli.errors import MotsError
+from mots_cli.core.errors import MotsError
 
 
 def tune(
@@ -32,10 +32,10 @@ def tune(
     """
     from functools import partial
 
-    from mots_cli import tuning
-    from mots_cli.formats.detections import DetectionReader, find_detection_files
-    from mots_cli.formats.files import refuse_overwriting, text_output
-    from mots_cli.formats.tracks import read_tracks
+    from mots_cli.formats.tracks.detections import DetectionReader, find_detection_files
+    from mots_cli.formats.tracks.reading import read_tracks
+    from mots_cli.jobs import tune as tuning
+    from mots_cli.system.files import refuse_overwriting, text_output
     from mots_cli.tracking.settings import format_settings, load_settings
 
     start, files = load_settings(preset, config), find_detection_files(detections)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from mots_cli.core.structures import IGNORE_CLASS, FrameSegments
 from mots_cli.drawing.overlay import Mark, Trails, draw_frame_number, draw_marks, draw_segments
 from mots_cli.drawing.sheets import contact_sheet
-from mots_cli.formats.frames import Frame, FrameSource
-from mots_cli.formats.layouts import IMAGE_SUFFIXES
-from mots_cli.formats.video import video_output
-from mots_cli.parallel import ordered_map
-from mots_cli.structures import IGNORE_CLASS, FrameSegments
+from mots_cli.formats.datasets.layouts import IMAGE_SUFFIXES
+from mots_cli.formats.media.frames import Frame, FrameSource
+from mots_cli.formats.media.video import video_output
+from mots_cli.system.parallel import ordered_map
 
 
 def film_tracks(

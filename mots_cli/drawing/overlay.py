@@ -5,9 +5,9 @@ import colorsys
 import cv2
 import numpy as np
 
-from mots_cli.masks import crop_masks, split_labels
+from mots_cli.core.masks import crop_masks, split_labels
+from mots_cli.core.structures import IGNORE_CLASS, IGNORE_LABEL, Clip, Segment
 from mots_cli.scoring.clear import Event
-from mots_cli.structures import IGNORE_CLASS, IGNORE_LABEL, Clip, Segment
 
 _OPACITY = 0.45
 _GOLDEN_RATIO = 0.618033988749895

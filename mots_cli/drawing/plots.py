@@ -7,10 +7,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.files import whole_file
+from mots_cli.core.errors import MotsError
 from mots_cli.scoring.evaluation import Evaluation
 from mots_cli.scoring.hota import THRESHOLDS
+from mots_cli.system.files import whole_file
 
 _POINTS_A_CURVE = 200
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")

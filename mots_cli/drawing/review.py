@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from mots_cli.core.errors import MotsError
+from mots_cli.core.structures import FrameSegments
 from mots_cli.drawing.overlay import Mark
-from mots_cli.errors import MotsError
-from mots_cli.formats.frames import Frame
-from mots_cli.formats.tracks import TrackTable
+from mots_cli.formats.media.frames import Frame
+from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.alignment import likely_offset
 from mots_cli.scoring.clear import list_events, match_clear
 from mots_cli.scoring.protocol import compare
-from mots_cli.structures import FrameSegments
 
 _FRAMES_A_SWITCH_SHOWS = 8
 

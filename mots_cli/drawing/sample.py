@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mots_cli.masks import split_labels
-from mots_cli.structures import Segment
+from mots_cli.core.masks import split_labels
+from mots_cli.core.structures import Segment
 
 HEIGHT, WIDTH = 288, 640
 _CAR, _PEDESTRIAN = 1, 2

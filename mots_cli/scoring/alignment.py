@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mots_cli.formats.tracks import TrackTable
+from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.comparison import MATCH_IOU
 from mots_cli.scoring.overlaps import find_overlaps
 

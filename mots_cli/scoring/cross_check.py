@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.box_table import BoxTable
-from mots_cli.formats.tracks import TrackTable
+from mots_cli.core.errors import MotsError
+from mots_cli.core.structures import IGNORE_CLASS
+from mots_cli.formats.tracks.box_table import BoxTable
+from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.metrics import COUNTS, METRIC_NAMES, Tally
-from mots_cli.structures import IGNORE_CLASS
 
 TOLERANCE = 1e-6
 _THEIR_NAMES = {

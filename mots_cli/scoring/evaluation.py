@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.classes import name_classes
-from mots_cli.formats.mask_table import MaskTable
-from mots_cli.formats.tracks import TrackTable, read_tracks
-from mots_cli.parallel import ordered_map
+from mots_cli.core.errors import MotsError
+from mots_cli.core.structures import DEFAULT_CLASSES
+from mots_cli.formats.datasets.classes import name_classes
+from mots_cli.formats.tracks.mask_table import MaskTable
+from mots_cli.formats.tracks.reading import TrackTable, read_tracks
 from mots_cli.scoring.alignment import likely_offset
 from mots_cli.scoring.clear import Event, list_events, match_clear
 from mots_cli.scoring.inputs import Inputs
 from mots_cli.scoring.metrics import Tally, combine, tally
 from mots_cli.scoring.protocol import compare
-from mots_cli.structures import DEFAULT_CLASSES
+from mots_cli.system.parallel import ordered_map
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.classes import canonical_name
-from mots_cli.formats.files import read_json
+from mots_cli.core.errors import MotsError
+from mots_cli.formats.datasets.classes import canonical_name
 from mots_cli.scoring.evaluation import Evaluation
 from mots_cli.scoring.metrics import METRIC_NAMES
+from mots_cli.system.files import read_json
 
 REPORT_FORMAT = 1
 _BASELINE_METRICS = ("HOTA", "sMOTSA", "IDF1")

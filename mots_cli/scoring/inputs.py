@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.classes import read_class_file
-from mots_cli.formats.files import STANDARD_STREAM, is_folder, source_name, visible_entries
-from mots_cli.formats.layouts import find_sequences
-from mots_cli.formats.seqmaps import find_seqmaps, read_seqmap, read_sequence_info
+from mots_cli.core.errors import MotsError
+from mots_cli.formats.datasets.classes import read_class_file
+from mots_cli.formats.datasets.layouts import find_sequences
+from mots_cli.formats.tracks.seqmaps import find_seqmaps, read_seqmap, read_sequence_info
+from mots_cli.system.files import STANDARD_STREAM, is_folder, source_name, visible_entries
 
 _OFFICIAL_SPLITS = [
     {f"{number:04}" for number in numbers}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mots_cli.assignment import best_sparse_assignment
+from mots_cli.core.assignment import best_sparse_assignment
 from mots_cli.scoring.clear import Matches, count_clear
 from mots_cli.scoring.comparison import MATCH_IOU, Comparison
 from mots_cli.scoring.hota import THRESHOLDS, count_hota

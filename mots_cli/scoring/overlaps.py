@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mots_cli.boxes import box_ious
-from mots_cli.formats.box_table import BoxTable
-from mots_cli.formats.mask_table import MaskTable
-from mots_cli.formats.tracks import TrackTable
-from mots_cli.rle import Intervals
+from mots_cli.core.boxes import box_ious
+from mots_cli.core.rle import Intervals
+from mots_cli.formats.tracks.box_table import BoxTable
+from mots_cli.formats.tracks.mask_table import MaskTable
+from mots_cli.formats.tracks.reading import TrackTable
 
 
 class Overlaps(NamedTuple):

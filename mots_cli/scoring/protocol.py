@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.box_table import PEDESTRIAN_CATEGORY, BoxTable
-from mots_cli.formats.mask_table import MaskTable
-from mots_cli.formats.tracks import TrackTable
+from mots_cli.core.errors import MotsError
+from mots_cli.core.structures import BOX_CLASS, IGNORE_CLASS
+from mots_cli.formats.tracks.box_table import PEDESTRIAN_CATEGORY, BoxTable
+from mots_cli.formats.tracks.mask_table import MaskTable
+from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.comparison import EPSILON, MATCH_IOU, Comparison
 from mots_cli.scoring.overlaps import Overlaps, find_overlaps
-from mots_cli.structures import BOX_CLASS, IGNORE_CLASS
 
 _DISTRACTORS = [2, 7, 8, 12]  # On a vehicle, static, a distractor, a reflection.
 _MOT20_DISTRACTORS = [*_DISTRACTORS, 6]

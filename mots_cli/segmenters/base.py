@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from mots_cli.formats.frames import Frame
-from mots_cli.structures import IGNORE_CLASS, FrameSegments, Segment
+from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment
+from mots_cli.formats.media.frames import Frame
 
 _DOUBTFUL_SCORE, _CERTAIN_SCORE = 0.2, 0.75
 

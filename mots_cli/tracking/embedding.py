@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mots_cli.assignment import best_assignment
-from mots_cli.errors import MotsError
-from mots_cli.masks import mask_ious
-from mots_cli.structures import PAPER_SIMILARITY_THRESHOLD, Segment, masks_of
+from mots_cli.core.assignment import best_assignment
+from mots_cli.core.errors import MotsError
+from mots_cli.core.masks import mask_ious
+from mots_cli.core.structures import PAPER_SIMILARITY_THRESHOLD, Segment, masks_of
 from mots_cli.tracking.settings import TrackerSettings
 
 _BOUNDARY_SHARE = 0.05

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from mots_cli.masks import Mask, crop_masks
-from mots_cli.structures import Segment
+from mots_cli.core.masks import Mask, crop_masks
+from mots_cli.core.structures import Segment
 
 
 def fill_gap(before: Segment, after: Segment, missing: int) -> Iterator[Segment]:

@@ -4,7 +4,7 @@ from itertools import compress
 
 import numpy as np
 
-from mots_cli.structures import Segment
+from mots_cli.core.structures import Segment
 from mots_cli.tracking.kalman import KalmanBank
 
 

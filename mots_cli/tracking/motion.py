@@ -4,10 +4,10 @@ from itertools import compress
 
 import numpy as np
 
-from mots_cli.assignment import best_assignment, is_one_to_one
-from mots_cli.boxes import box_ious, centres_and_sizes, corners
-from mots_cli.masks import mask_ious
-from mots_cli.structures import Segment, box_array
+from mots_cli.core.assignment import best_assignment, is_one_to_one
+from mots_cli.core.boxes import box_ious, centres_and_sizes, corners
+from mots_cli.core.masks import mask_ious
+from mots_cli.core.structures import Segment, box_array
 from mots_cli.tracking.embedding import embedding_distances
 from mots_cli.tracking.live_tracks import LiveTracks
 from mots_cli.tracking.settings import MotionSettings, TrackerSettings

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mots_cli.structures import NO_TRACK, FrameSegments, Segment
+from mots_cli.core.structures import NO_TRACK, FrameSegments, Segment
 from mots_cli.tracking.filling import fill_gap
 from mots_cli.tracking.motion import Noise
 from mots_cli.tracking.settings import TrackerSettings

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from mots_cli.masks import make_disjoint
-from mots_cli.structures import FrameSegments, Segment, masks_of
+from mots_cli.core.masks import make_disjoint
+from mots_cli.core.structures import FrameSegments, Segment, masks_of
 from mots_cli.tracking.embedding import EmbeddingTracker
 from mots_cli.tracking.motion import MotionTracker
 from mots_cli.tracking.settings import TrackerSettings

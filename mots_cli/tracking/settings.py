@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.files import read_toml
-from mots_cli.settings import bounded, override
+from mots_cli.core.errors import MotsError
+from mots_cli.core.settings import bounded, override
+from mots_cli.system.files import read_toml
 
 CONFIG_FORMAT = 1
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mots_cli.assignment import best_assignment
-from mots_cli.boxes import box_ious, centres_and_sizes, corners
-from mots_cli.structures import Segment, box_array
+from mots_cli.core.assignment import best_assignment
+from mots_cli.core.boxes import box_ious, centres_and_sizes, corners
+from mots_cli.core.structures import Segment, box_array
 from mots_cli.tracking.live_tracks import LiveTracks
 from mots_cli.tracking.settings import TrackerSettings
 

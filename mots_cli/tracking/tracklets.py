@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from filterpy.kalman import rts_smoother
 
-from mots_cli.assignment import best_sparse_assignment
-from mots_cli.boxes import centres_and_sizes
-from mots_cli.structures import NO_TRACK, Segment, box_array
+from mots_cli.core.assignment import best_sparse_assignment
+from mots_cli.core.boxes import centres_and_sizes
+from mots_cli.core.structures import NO_TRACK, Segment, box_array
 from mots_cli.tracking.kalman import TRANSITIONS, KalmanBank
 from mots_cli.tracking.motion import Noise, squared_sizes
 

@@ -11,8 +11,8 @@ import numpy as np
 from mots_cli import api
 from mots_cli.ccp.blocks import sample_blocks
 from mots_cli.ccp.paste import paste_blocks
-from mots_cli.formats.detections import DetectionReader
-from mots_cli.formats.images import read_image
+from mots_cli.formats.media.images import read_image
+from mots_cli.formats.tracks.detections import DetectionReader
 from tests.benchmarks.inputs import SHARED
 from tests.benchmarks.measure import MOTS, Measure, call, in_turns, once, row
 

@@ -7,13 +7,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from mots_cli.formats.detections import DetectionReader
-from mots_cli.formats.tables import markdown_table
-from mots_cli.formats.tracks import read_tracks
+from mots_cli.formats.tracks.detections import DetectionReader
+from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.jobs.tune import Example
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import combine
+from mots_cli.scoring.tables import markdown_table
 from mots_cli.tracking.settings import PRESETS
-from mots_cli.tuning import Example
 
 METRICS = ["sMOTSA", "MOTSA", "MOTSP", "MOTSAL", "MODSA", "MODSP", "MT", "ML", "IDS", "HOTA"]
 FILTERED, UNFILTERED = ["sort"], ["sort-unfiltered", "sort-tuned", "sort-acceleration", "sort-iou-conf"]

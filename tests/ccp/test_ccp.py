@@ -12,11 +12,11 @@ from mots_cli.ccp.database import InstanceDatabase, build_database
 from mots_cli.ccp.paste import copy_paste, paste_blocks
 from mots_cli.ccp.settings import CcpSettings
 from mots_cli.ccp.templates import View, render_template, sample_positions, sample_template
-from mots_cli.errors import MotsError
-from mots_cli.formats.datasets import load_datasets
-from mots_cli.formats.images import write_image
-from mots_cli.masks import paint
-from mots_cli.structures import Clip
+from mots_cli.core.errors import MotsError
+from mots_cli.core.masks import paint
+from mots_cli.core.structures import Clip
+from mots_cli.formats.datasets.loading import load_datasets
+from mots_cli.formats.media.images import write_image
 from tests.support import SIZE, block, write_tracks
 
 PLAIN = CcpSettings(replay_probability=0, boundary_shift=False, shear_probability=0, forge_probability=0)

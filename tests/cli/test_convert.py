@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from mots_cli.formats.tracks import read_tracks
+from mots_cli.formats.tracks.reading import read_tracks
 from tests.support import as_text, block, mots, write_tracks
 
 FRAMES = [

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mots_cli.drawing.overlay import id_colour
-from mots_cli.formats.images import read_image, write_image
+from mots_cli.formats.media.images import read_image, write_image
 from tests.support import SIZE, as_text, block, mots, two_movers, write_tracks
 
 

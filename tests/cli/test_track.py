@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from mots_cli.formats.images import write_image
-from mots_cli.formats.tracks import read_tracks
+from mots_cli.formats.media.images import write_image
+from mots_cli.formats.tracks.reading import read_tracks
 from tests.support import COMMAND, mots
 
 

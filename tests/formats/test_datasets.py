@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.classes import merge_classes
-from mots_cli.formats.datasets import load_datasets
-from mots_cli.formats.images import write_image
-from mots_cli.masks import paint
+from mots_cli.core.errors import MotsError
+from mots_cli.core.masks import paint
+from mots_cli.formats.datasets.classes import merge_classes
+from mots_cli.formats.datasets.loading import load_datasets
+from mots_cli.formats.media.images import write_image
 from tests.support import SIZE, block, write_tracks
 
 FRAMES = [[block(4 * t, track=1001), block(100, track=2001, class_id=2)] for t in range(3)]

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.detections import DetectionReader, format_detections
+from mots_cli.core.errors import MotsError
+from mots_cli.formats.tracks.detections import DetectionReader, format_detections
 from tests.support import block
 
 PERSON = block(30, 5, 10, 40, class_id=2, score=0.75)

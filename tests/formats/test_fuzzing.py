@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.coco import coco_fields
-from mots_cli.formats.detections import DetectionReader, format_detections
-from mots_cli.formats.seqmaps import read_seqmap
-from mots_cli.formats.tracks import read_tracks
+from mots_cli.core.errors import MotsError
+from mots_cli.formats.datasets.coco import coco_fields
+from mots_cli.formats.tracks.detections import DetectionReader, format_detections
+from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.seqmaps import read_seqmap
 from mots_cli.tracking.pipeline import track_segments
 from mots_cli.tracking.settings import TrackerSettings, format_settings, load_settings
 from tests.support import as_text, block, two_movers

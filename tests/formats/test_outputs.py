@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.files import refuse_overwriting, text_output
-from mots_cli.formats.tables import csv_table, markdown_table
+from mots_cli.core.errors import MotsError
+from mots_cli.scoring.tables import csv_table, markdown_table
+from mots_cli.system.files import refuse_overwriting, text_output
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mots_cli.errors import MotsError
-from mots_cli.formats.detections import DetectionReader
-from mots_cli.formats.tracks import read_tracks
+from mots_cli.core.errors import MotsError
+from mots_cli.formats.tracks.detections import DetectionReader
+from mots_cli.formats.tracks.reading import read_tracks
 from tests.support import as_text, block, two_movers
 
 CLEAN = as_text(two_movers(4))

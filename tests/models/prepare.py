@@ -51,7 +51,7 @@ class CocoFolder:
 
 def unboxed_objects(model, image, boxes, classes):
     """What a model finds outside the given boxes is doubtful, so it is ignored rather than learnt as background."""
-    from mots_cli.formats.frames import array_frames
+    from mots_cli.formats.media.frames import array_frames
 
     ((_, found),) = model.segment(array_frames([cv2.cvtColor(image, cv2.COLOR_BGR2RGB)]))
     boxed = np.zeros(image.shape[:2], bool)
@@ -115,7 +115,7 @@ def prepare_surveillance(clones, output):
 
 
 def main():
-    from mots_cli.models import ModelChoice
+    from mots_cli.segmenters.choice import ModelChoice
 
     clones, data, output = map(Path, sys.argv[1:4])
     model = ModelChoice("ccpnet-large").load()

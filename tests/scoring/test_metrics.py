@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from mots_cli.formats.mots_text import table_of_segments
-from mots_cli.formats.tracks import read_tracks
-from mots_cli.masks import split_labels
+from mots_cli.core.masks import split_labels
+from mots_cli.core.structures import Segment
+from mots_cli.formats.tracks.mots_text import table_of_segments
+from mots_cli.formats.tracks.reading import read_tracks
 from mots_cli.scoring.clear import list_events, match_clear
 from mots_cli.scoring.cross_check import cross_check
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.protocol import compare
-from mots_cli.structures import Segment
 from tests.support import block
 
 

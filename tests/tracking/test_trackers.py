@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mots_cli.errors import MotsError
-from mots_cli.settings import override
-from mots_cli.structures import masks_of
+from mots_cli.core.errors import MotsError
+from mots_cli.core.settings import override
+from mots_cli.core.structures import masks_of
 from mots_cli.tracking.pipeline import track_segments
 from mots_cli.tracking.settings import PRESETS
 from tests.support import block

@@ -1,0 +1,25 @@
+"""The Python API. docs/python-api.md has examples. Other modules may change between releases."""
+
+from mots_cli.api.scoring import evaluate
+from mots_cli.api.tracking import sort_track
+from mots_cli.api.video import track
+from mots_cli.ccp.database import InstanceDatabase
+from mots_cli.ccp.paste import copy_paste
+from mots_cli.ccp.settings import CcpSettings
+from mots_cli.core.errors import MotsError, MotsWarning
+from mots_cli.core.masks import Mask
+from mots_cli.core.structures import Clip, Segment
+
+__all__ = [
+    "CcpSettings",
+    "Clip",
+    "InstanceDatabase",
+    "Mask",
+    "MotsError",
+    "MotsWarning",
+    "Segment",
+    "copy_paste",
+    "evaluate",
+    "sort_track",
+    "track",
+]

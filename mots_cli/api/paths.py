@@ -1,0 +1,5 @@
+"""What the API takes as a path."""
+
+from os import PathLike
+
+AnyPath = str | PathLike[str]

@@ -1,1 +1,0 @@
-"""The CCPNet network and its training. Only this package and the pretrained segmenter need torch."""

@@ -1,0 +1,1 @@
+"""The vocabulary that every layer shares: segments, masks, boxes, settings and errors."""

@@ -1,0 +1,1 @@
+"""Files of tracks and of detections."""

@@ -1,0 +1,1 @@
+"""What each command does, with no printing. The command line and the API both call these."""

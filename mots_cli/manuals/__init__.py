@@ -1,1 +1,0 @@
-"""Man pages and shell completions, made from the command tree. `python -m mots_cli.manuals` rewrites them."""

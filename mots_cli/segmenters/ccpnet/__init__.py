@@ -1,0 +1,1 @@
+"""CCPNet: its network, clustering, runtime, model file and bundled weights."""

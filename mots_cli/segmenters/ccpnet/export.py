@@ -1,0 +1,90 @@
+"""Between the torch network and a model file."""
+
+import io
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
+from mots_cli.segmenters.ccpnet.network import CCPNet
+from mots_cli.segmenters.ccpnet.settings import NetworkSettings
+
+_OUTPUTS = ["class_logits", "offset", "log_sigma", "embedding"]
+
+
+class _Inference(nn.Module):
+    def __init__(self, network: CCPNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.network(images)[: len(_OUTPUTS)])
+
+
+def to_model_file(network: CCPNet, info: ModelInfo) -> ModelFile:
+    """Kernels are stored in half precision, which halves the file. Normalisation statistics need full range."""
+    weights = {
+        name: (tensor.half() if tensor.ndim > 1 and name.endswith("weight") else tensor).cpu().numpy()
+        for name, tensor in network.state_dict().items()
+    }
+    return ModelFile(info, weights, _export_graph(network))
+
+
+def network_from(model: ModelFile, classes: dict[int, str]) -> CCPNet:
+    """A stored network, ready to learn `classes`. Those that it already knows keep their output weights."""
+    settings = replace(NetworkSettings(**model.info.recipe["network"]), pretrained=False)
+    network = CCPNet(len(classes), settings)
+    known = {name: channel for channel, name in enumerate([None, *model.info.classes.values()])}
+    state = {name: torch.from_numpy(np.array(weights)) for name, weights in model.weights.items()}
+    for name, fresh in network.classification[-1].state_dict(prefix="classification.1.").items():
+        for channel, class_name in enumerate([None, *classes.values()]):
+            if class_name in known:
+                fresh[channel] = state[name][known[class_name]]
+        state[name] = fresh
+    network.load_state_dict(state)
+    return network
+
+
+def taking_rgba(model: ModelFile) -> ModelFile:
+    """The same network with a fourth input channel that it ignores. The quick 8-bit kernels read channels in fours."""
+    network = network_from(model, model.info.classes).eval()
+    for module in network.encoder.modules():
+        if isinstance(module, nn.Conv2d) and module.weight.shape[1] == 3:
+            module.weight = nn.Parameter(torch.cat([module.weight, 0 * module.weight[:, :1]], 1))
+            network.mean, network.deviation = (values[:, [0, 1, 2, 0]] for values in (network.mean, network.deviation))
+    return to_model_file(network, model.info)
+
+
+def _export_graph(network: CCPNet) -> bytes:
+    stream = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Inference(network).eval(),
+            (torch.zeros(1, 64, 96, network.mean.numel(), dtype=torch.uint8, device=network.mean.device),),
+            stream,  # type: ignore[arg-type]
+            input_names=["images"],
+            output_names=_OUTPUTS,
+            dynamic_axes={"images": {0: "batch", 1: "height", 2: "width"}},
+            export_params=False,
+            do_constant_folding=False,
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(stream.getvalue())
+    # The weights were exported as inputs. As external constants, the runtime can fold and fuse them.
+    renamed = {weight.name: weight.name.removeprefix("network.") for weight in model.graph.input[1:]}
+    for weight in model.graph.input[1:]:
+        kind = weight.type.tensor_type
+        constant = model.graph.initializer.add(name=renamed[weight.name], data_type=kind.elem_type)
+        constant.dims.extend(dimension.dim_value for dimension in kind.shape.dim)
+        constant.data_location = onnx.TensorProto.EXTERNAL
+        constant.external_data.add(key="location", value="weights")
+    del model.graph.input[1:]
+    for node in model.graph.node:
+        node.input[:] = [renamed.get(name, name) for name in node.input]
+        node.ClearField("doc_string")
+    return model.SerializeToString()

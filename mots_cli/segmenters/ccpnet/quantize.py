@@ -1,0 +1,69 @@
+"""An 8-bit copy of a network, which a CPU runs about twice as fast."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnxruntime import quantization
+
+from mots_cli.segmenters.ccpnet.export import taking_rgba
+from mots_cli.segmenters.ccpnet.model_file import ModelFile
+from mots_cli.segmenters.ccpnet.onnx_export import standalone_onnx
+from mots_cli.segmenters.ccpnet.runtime import as_feed
+
+_OPERATORS = ["Conv", "Relu", "Add", "Resize", "MaxPool"]
+
+
+class _Images(quantization.CalibrationDataReader):
+    def __init__(self, images: Iterable[np.ndarray], channels: int) -> None:
+        self._feeds = (as_feed(image, channels) for image in images)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._feeds, None)
+
+
+def quantized_graph(model: ModelFile, images: Iterable[np.ndarray]) -> bytes:
+    """A standalone ONNX graph, with the ranges of its activations measured on these network inputs."""
+    model = taking_rgba(model)
+    with tempfile.TemporaryDirectory() as scratch:
+        folded, quantized = Path(scratch, "folded.onnx"), Path(scratch, "quantized.onnx")
+        _fold_normalisation(model, folded)
+        logging.disable(logging.WARNING)  # It advises the folding that was just done.
+        try:
+            quantization.quantize_static(
+                folded,
+                quantized,
+                _Images(images, model.weights["mean"].size),
+                op_types_to_quantize=_OPERATORS,
+                nodes_to_exclude=_output_stages(onnx.load(folded).graph),
+                per_channel=True,
+                # Seven-bit weights cannot overflow the 16-bit sums of a CPU without VNNI.
+                reduce_range=True,
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return quantized.read_bytes()
+
+
+def _fold_normalisation(model: ModelFile, path: Path) -> None:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(path), 3
+    onnxruntime.InferenceSession(standalone_onnx(model).SerializeToString(), options, ["CPUExecutionProvider"])
+
+
+def _output_stages(graph: onnx.GraphProto) -> list[str]:
+    """Each decoder's last convolution and what follows it: offsets need more than 256 levels."""
+    producers = {output: node for node in graph.node for output in node.output}
+    stages, pending = set(), [output.name for output in graph.output]
+    while pending:
+        if (node := producers.get(pending.pop())) and node.name not in stages:
+            stages.add(node.name)
+            pending += node.input if node.op_type not in ("Conv", "Shape") else []
+    return sorted(stages)

@@ -1,0 +1,76 @@
+"""A trained CCPNet as a segmenter. On ONNX Runtime it needs no torch, so it starts at once."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from mots_cli.core.masks import make_disjoint
+from mots_cli.core.settings import override
+from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment, masks_of
+from mots_cli.formats.media.frames import Frame
+from mots_cli.segmenters.base import ignoring_doubtful
+from mots_cli.segmenters.ccpnet.clustering import (
+    SIDE_MULTIPLE,
+    ClusterSettings,
+    Instance,
+    Maps,
+    find_dont_care,
+    find_instances,
+)
+from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
+from mots_cli.segmenters.ccpnet.runtime import Runtime
+from mots_cli.system.parallel import ordered_map
+
+_MAX_ASPECT = 8
+
+
+class CcpnetSegmenter:
+    """Gives each thread a frame of its own, which keeps more cores busy than splitting one frame between them."""
+
+    def __init__(self, model: ModelFile, threads: int = 0, network: Callable[[np.ndarray], Maps] | None = None) -> None:
+        self.info, self.classes = model.info, model.info.classes
+        self.similarity_threshold: float | None = model.info.similarity_threshold
+        self._model, self._threads, self._network = model, threads, network or Runtime(model)
+        self._settings = override(ClusterSettings(), model.info.recipe["clustering"], "the model")
+
+    @cached_property
+    def identity(self) -> str:
+        weights = b"".join(self._model.weights[name].tobytes() for name in sorted(self._model.weights))
+        return hashlib.sha256(repr(self.info).encode() + weights).hexdigest()
+
+    def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
+        return ordered_map(
+            lambda frame: (frame.number, self._segments(self._maps(frame), frame)), frames, self._threads
+        )
+
+    def label(self, frame: Frame) -> list[Segment]:
+        segments = ignoring_doubtful(self._segments(maps := self._maps(frame), frame))
+        dont_care = make_disjoint([*masks_of(segments), find_dont_care(maps, frame.size, self._settings)])[-1]
+        return [*segments, Segment.from_mask(dont_care, IGNORE_CLASS)] if dont_care.area else segments
+
+    def instances(self, frame: Frame) -> list[Instance]:
+        return find_instances(self._maps(frame), frame.size, self._settings)
+
+    def _maps(self, frame: Frame) -> Maps:
+        return self._network(network_input(frame, self.info))
+
+    def _segments(self, maps: Maps, frame: Frame) -> list[Segment]:
+        return [to_segment(instance, self.info) for instance in find_instances(maps, frame.size, self._settings)]
+
+
+def network_input(frame: Frame, info: ModelInfo) -> np.ndarray:
+    short_side = info.recipe["network"]["short_side"]
+    scale = min(1, short_side / min(frame.size), _MAX_ASPECT * short_side / max(frame.size))
+    return frame.read(*(max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size))
+
+
+def to_segment(instance: Instance, info: ModelInfo) -> Segment:
+    """The score is the chance of matching a true object if validation could fit that, else a class probability."""
+    if weights := info.confidence_weights:
+        score = 0.5 + 0.5 * np.tanh((instance.evidence @ weights[1:] + weights[0]) / 2)
+    else:
+        score = instance.evidence[:2].mean()
+    class_id = list(info.classes)[instance.channel]
+    return Segment.from_mask(instance.mask, class_id, score=round(float(score), 4), embedding=instance.embedding)

@@ -1,0 +1,1 @@
+"""Models from the Hugging Face hub. They need the `pretrained` extra."""

@@ -1,0 +1,1 @@
+"""Training CCPNet. Needs the `train` extra."""

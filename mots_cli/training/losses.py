@@ -1,0 +1,115 @@
+"""CCPNet's losses, by the paper's equation numbers. All are computed in float32."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mots_cli.core.structures import IGNORE_LABEL
+from mots_cli.segmenters.ccpnet.clustering import STRIDE
+from mots_cli.segmenters.ccpnet.network import Prediction
+from mots_cli.training.batches import Batch
+
+_FOCAL_GAMMA = 2
+_HARDEST_SHARE = 0.5
+_MAX_INSTANCES_A_FRAME = 15
+_MIN_INSTANCE_CELLS = 5
+_FULL_WEIGHT_CELLS = 400
+_TRIPLET_MARGIN = 0.2
+
+
+def compute_losses(prediction: Prediction, batch: Batch, clip_count: int, clip_length: int) -> dict[str, Tensor]:
+    """Each unweighted term of Eq. 8, named as in `LossWeights`."""
+    assert prediction.reconstruction is not None
+    in_clips = slice(clip_count * clip_length)
+    return {
+        "classification": focal_loss(prediction.class_logits, batch),
+        **clustering_losses(prediction.offset, prediction.log_sigma, batch.instances),
+        "reconstruction": reconstruction_loss(prediction.reconstruction, batch),
+        "triplet": triplet_loss(prediction.embedding[in_clips], batch.instances[in_clips], clip_length),
+    }
+
+
+def focal_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """Eq. 4, over the hardest half of the pixels that are not ignored."""
+    log_probabilities = logits.log_softmax(1)
+    background = log_probabilities.masked_fill(~batch.unmarked[:, :, None, None], -torch.inf).logsumexp(1)
+    log_truth = torch.where(batch.classes > 0, log_probabilities.gather(1, batch.classes[:, None])[:, 0], background)
+    losses = (-((1 - log_truth.exp()) ** _FOCAL_GAMMA) * log_truth)[batch.instances != IGNORE_LABEL]
+    return _mean(losses.topk(int(len(losses) * _HARDEST_SHARE), sorted=False).values)
+
+
+def clustering_losses(offset: Tensor, log_sigma: Tensor, instances: Tensor) -> dict[str, Tensor]:
+    """Eq. 3, 5 and 6, and a direct pull of each pixel to its centre, since Eq. 3 has no gradient far from it."""
+    frames, ids = _choose_instances(instances)
+    labels = instances.flatten(1)[frames]
+    inside = labels == ids[:, None]
+    share = (inside / inside.sum(1, keepdim=True))[:, None]
+    rows, columns = (torch.arange(side, device=offset.device) * float(STRIDE) for side in instances.shape[1:])
+    position = torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1)
+    from_centre = position - (position * share).sum(2, keepdim=True)
+    miss = from_centre + offset.flatten(2).index_select(0, frames)
+    pixel_log_sigma = log_sigma.flatten(2).index_select(0, frames)
+    mean_log_sigma = (pixel_log_sigma * share).sum(2, keepdim=True)
+    # The clamp keeps exp away from denormal numbers, which are very slow.
+    similarity = (-0.5 * (miss * (-mean_log_sigma).exp()).square().sum(1).clamp(max=60)).exp()
+    spread = (from_centre.square() * share).sum(2, keepdim=True).sqrt() + STRIDE
+    by_instance = {
+        "lovasz": lovasz_hinge(2 * similarity - 1, inside, labels != IGNORE_LABEL),
+        "sigma": ((pixel_log_sigma - mean_log_sigma.detach()).square() * share).sum(2).mean(1),
+        "offset": (miss.abs() * (share / spread)).sum(2).mean(1),
+    }
+    # With equal weights, the many specks drown out the large objects, which then break into pieces.
+    weights = inside.sum(1).clamp(max=_FULL_WEIGHT_CELLS).sqrt()
+    return {name: (losses * weights).sum() / weights.sum().clamp(min=1) for name, losses in by_instance.items()}
+
+
+def lovasz_hinge(scores: Tensor, inside: Tensor, valid: Tensor) -> Tensor:
+    """The convex surrogate of 1 - IoU for each row of (instances, pixels) scores."""
+    errors, order = ((1 - torch.where(inside, scores, -scores)).relu() * valid).sort(1, descending=True)
+    truth = inside.gather(1, order).float()
+    area = truth.sum(1, keepdim=True)
+    jaccard_loss = 1 - (area - truth.cumsum(1)) / (area + (1 - truth).cumsum(1))
+    return (errors * torch.diff(jaccard_loss, dim=1, prepend=torch.zeros_like(area))).sum(1)
+
+
+def reconstruction_loss(reconstruction: Tensor, batch: Batch) -> Tensor:
+    """Eq. 7, on the foreground."""
+    target = batch.images[:, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE] / 255
+    return _mean((reconstruction.permute(0, 2, 3, 1) - target).square().sum(3)[batch.instances > 0])
+
+
+def triplet_loss(embedding: Tensor, instances: Tensor, clip_length: int) -> Tensor:
+    """Batch-hard, among the max-pooled instances of each clip."""
+    frame, row, column = torch.nonzero(instances > 0, as_tuple=True)
+    id_range = max(int(instances.max()), 0) + 1
+    keys, owner = torch.unique(frame * id_range + instances[frame, row, column], return_inverse=True)
+    if not len(keys):
+        return embedding.sum() * 0
+    _, channels, height, width = embedding.shape
+    cells = (frame * height + row // 2) * width + column // 2
+    vectors = embedding.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, cells)
+    pooled = vectors.new_zeros(len(keys), channels).scatter_reduce(
+        0, owner[:, None].expand_as(vectors), vectors, "amax", include_self=False
+    )
+    clip, identity = keys // id_range // clip_length, keys % id_range
+    same_clip, same_id = clip[:, None] == clip, identity[:, None] == identity
+    positive, negative = same_clip & same_id & (keys[:, None] != keys), same_clip & ~same_id
+    distance = ((pooled[:, None] - pooled).square().sum(2) + 1e-8).sqrt()
+    hardest_positive = distance.masked_fill(~positive, 0).amax(1)
+    hardest_negative = distance.masked_fill(~negative, 1e6).amin(1)
+    return _mean(functional.relu(hardest_positive - hardest_negative + _TRIPLET_MARGIN)[positive.any(1)])
+
+
+def _choose_instances(instances: Tensor) -> tuple[Tensor, Tensor]:
+    """The frame and id of a bounded, random choice of each frame's instances."""
+    chosen = []
+    for labels in instances:
+        ids = 1 + torch.nonzero(labels.clamp(min=0).flatten().bincount()[1:] >= _MIN_INSTANCE_CELLS)[:, 0]
+        chosen.append(ids[torch.randperm(len(ids))[:_MAX_INSTANCES_A_FRAME]])
+    frames = [torch.full_like(ids, frame) for frame, ids in enumerate(chosen)]
+    return torch.cat(frames), torch.cat(chosen)
+
+
+def _mean(values: Tensor) -> Tensor:
+    """Zero for no values, and still part of the graph."""
+    return values.sum() / max(values.numel(), 1)

@@ -1,0 +1,116 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from mots_cli.core.errors import MotsError
+from mots_cli.core.masks import mask_ious
+from mots_cli.core.structures import Segment, masks_of
+from mots_cli.formats.datasets.loading import load_dataset, load_datasets
+from mots_cli.formats.media.images import write_image
+from mots_cli.formats.media.video import VideoFile
+from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.jobs.label import Labeller, boxed_pictures, label_pictures
+from mots_cli.segmenters.pretrained.box_masks import Claim, assign_pixels
+from mots_cli.segmenters.pretrained.detect_refine import without_parts
+from mots_cli.system.shards import Shard
+from tests.support import block, mots
+
+
+@pytest.fixture
+def boxes(demo, tmp_path):
+    """The first three sample frames, with boxes alone."""
+    frames = load_dataset(demo).sequences[0].frames[:3]
+    annotations = [
+        {"image_id": frame.number, "category_id": class_id, "bbox": [left, top, right - left, bottom - top]}
+        for frame in frames
+        for (left, top, right, bottom), _, class_id, *_ in frame.segments
+    ]
+    document = {
+        "images": [{"id": f.number, "file_name": str(f.path), "height": 288, "width": 640} for f in frames],
+        "categories": [{"id": 1, "name": "car"}, {"id": 2, "name": "person"}],
+        "annotations": annotations,
+    }
+    (tmp_path / "boxes.json").write_text(json.dumps(document))
+    return load_dataset(tmp_path / "boxes.json")
+
+
+def test_the_strongest_claim_wins_and_an_uncertain_box_is_ignored():
+    boxed = [Segment((left, 10, left + 20, 30), None, 1) for left in (10, 20, 100)]
+    claims = [
+        Claim((left, 10), np.full((20, 20), strength), left < 99) for left, strength in ((10, 2), (20, 5), (100, 5))
+    ]
+    found = assign_pixels(boxed, claims, 60, 200)
+    assert [(s.class_id, s.box) for s in found] == [
+        (10, (100, 10, 120, 30)),
+        (1, (10, 10, 20, 30)),
+        (1, (20, 10, 40, 30)),
+    ]
+
+
+def test_a_mask_within_a_stronger_one_of_its_class_is_dropped():
+    whole, part, neighbour, other_class = block(10, width=40), block(31), block(40), block(10, class_id=2)
+    assert without_parts([whole, part, neighbour, other_class]) == [whole, neighbour, other_class]
+    assert without_parts([part, whole]) == [part, whole] and without_parts([]) == []
+
+
+def test_a_stopped_job_resumes_and_says_model_labelled(boxes, tmp_path):
+    calls = []
+
+    def label(picture):
+        calls.append(picture)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return [block(len(calls), size=picture.frame.size)]
+
+    job = boxed_pictures(boxes), Labeller(label, boxes.classes, "a stand-in", "1"), tmp_path / "out", Shard()
+    with pytest.raises(KeyboardInterrupt):
+        list(label_pictures(*job))
+    assert not (tmp_path / "out/instances.json").exists()
+    list(label_pictures(*job))
+    assert [s.frames[0].segments[0].box[0] for s in load_datasets([tmp_path / "out"])[0].sequences] == [1, 2, 4]
+    assert "Model-labelled" in (tmp_path / "out/instances.json").read_text()
+
+
+def test_shards_make_one_dataset_once_all_are_done(demo, tmp_path):
+    command = "label", demo / "images", "--model", "ccpnet", "--every", 6, "-o", tmp_path, "--shard"
+    mots(*command, "0/2")
+    with pytest.raises(MotsError, match=r"instances-1-of-2\.json: this part of the dataset is not finished"):
+        load_dataset(tmp_path)
+    mots(*command, "1/2")
+    labelled = {sequence.name: sequence.frames[0].segments for sequence in load_datasets([tmp_path])[0].sequences}
+    assert sorted(labelled) == [f"street-0-{number:06}.jpg" for number in (0, 6, 12, 18)]
+    found, truth = labelled["street-0-000000.jpg"], load_dataset(demo).sequences[0].frames[0].segments
+    assert {segment.class_id for segment in found} == {1, 2, 10}
+    assert mask_ious(masks_of([s for s in found if s.class_id != 10]), masks_of(truth)).max(1).mean() > 0.6
+
+
+def test_images_that_are_skipped_are_never_opened(demo, tmp_path):
+    frames = shutil.copytree(demo / "images/street-0", tmp_path / "frames")
+    for number in set(range(24)) - {6, 18}:
+        (frames / f"{number:06}.jpg").write_text("damaged")
+    done = mots("label", frames, "--model", "ccpnet", "--every", 6, "--shard", "1/2", "-o", tmp_path / "out")
+    assert "Wrote 2 " in done.stderr
+
+
+def test_sam2_outlines_given_boxes(demo, boxes, tmp_path, pretrained_pair):
+    mots("label", boxes.root, "--every", 3, "-o", tmp_path / "out")
+    found, truth = (load_dataset(root).sequences[0].frames[0].segments for root in (tmp_path / "out", demo))
+    assert mask_ious(masks_of(truth), masks_of(found)).max(1).mean() > 0.7
+
+
+def test_the_pretrained_pair_finds_real_people(real_data, real_videos, tmp_path, pretrained_pair):
+    frame = next(iter(VideoFile(real_videos / "MOTS20-09.mp4")))
+    write_image(tmp_path / "1.png", frame.read(*frame.size))
+    mots("track", "--model", "detr-sam2", tmp_path, "-o", tmp_path / "t.txt")
+    found = read_tracks(tmp_path / "t.txt").segments_by_frame()[1]
+    truth = read_tracks(real_data / "mots20/train/MOTS20-09/gt/gt.txt").segments_by_frame()[1]
+    people = masks_of([segment for segment in truth if segment.class_id == 2])
+    assert (mask_ious(people, masks_of(found)).max(1) > 0.7).mean() > 0.6
+
+
+def test_a_model_that_cannot_be_loaded_gets_one_line(demo, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (line,) = mots("track", demo, "--model", "detr-sam2", "--box-model", "absent/model", expect=2).stderr.splitlines()
+    assert "absent/model" in line
