@@ -73,6 +73,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Virtual machines are slow to hand out huge pages, and our arrays are too short-lived to repay that.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    # Failures are raised with the file's name, and OpenCV's own log lines would only repeat them.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     # Imports make many objects and no garbage, and a last collection at exit frees nothing that matters.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from mots_cli.cli.options import FirstFrame, Quiet
-from mots_cli.cli.sequences import for_each_sequence, labels_for, output_paths
 from mots_cli.cli.terminal import progress
 from mots_cli.core.errors import MotsError
+from mots_cli.jobs.sequences import for_each_sequence, labels_for, output_paths
 
 
 def render(

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mots_cli.cli import options
-from mots_cli.cli.sequences import for_each_sequence, output_paths
 from mots_cli.cli.terminal import progress, say
 from mots_cli.core.errors import MotsError
+from mots_cli.jobs.sequences import for_each_sequence, output_paths
 
 if TYPE_CHECKING:
     from mots_cli.core.structures import Segment

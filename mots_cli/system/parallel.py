@@ -3,6 +3,8 @@
 import math
 import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
@@ -13,6 +15,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_SECONDS_BETWEEN_CHECKS, _SECONDS_TO_UNWIND = 0.2, 2
 
 
 def usable_cores() -> int:
@@ -47,15 +50,39 @@ def process_map(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
         return
     import multiprocessing
 
-    # Ctrl-C reaches every process. Only this one acts on it, and stops the others.
-    ignoring = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    with futures.ProcessPoolExecutor(count, initializer=ignoring) as pool:
+    with futures.ProcessPoolExecutor(count, initializer=_start_worker) as pool:
         try:
             yield from pool.map(partial(_until_terminated, work), items)
         except BaseException:
             for worker in multiprocessing.active_children():
                 worker.terminate()
             raise
+
+
+def die_with_parent(_worker_number: int = 0) -> None:
+    """Call this in a worker process: it is terminated once its parent has gone, even if that was killed outright.
+
+    It fits a data loader's `worker_init_fn`.
+    """
+    import multiprocessing
+
+    def watch(parent: multiprocessing.process.BaseProcess) -> None:
+        # Forked siblings hold the parent's sentinel open, so being adopted by another process counts too.
+        while parent.is_alive() and os.getppid() == first_parent:
+            time.sleep(_SECONDS_BETWEEN_CHECKS)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_SECONDS_TO_UNWIND)
+        os._exit(1)
+
+    first_parent = os.getppid()
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=[parent], daemon=True).start()
+
+
+def _start_worker() -> None:
+    # Ctrl-C reaches every process. Only the parent acts on it, and stops the others.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    die_with_parent()
 
 
 def _until_terminated(work: Callable[[Item], Result], item: Item) -> Result:

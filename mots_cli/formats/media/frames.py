@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mots_cli.core.errors import MotsError
+from mots_cli.core.structures import Segment
 from mots_cli.formats.datasets.layouts import (
     FRAME_FOLDERS,
     IMAGE_SUFFIXES,
@@ -27,12 +28,18 @@ _ASSUMED_FRAME_RATE = 10.0
 
 
 class Frame(NamedTuple):
-    """`read(height, width)` gives RGB pixels at any size. It does the costly work, so call it on a worker thread."""
+    """`read(height, width)` gives RGB pixels at any size. It does the costly work, so call it on a worker thread.
+
+    time: seconds from the source's first frame, where known.
+    finish: what a segmenter passes the frame's segments through, last, so that later stages can use its thread.
+    """
 
     number: int
     size: tuple[int, int]
     read: Callable[[int, int], np.ndarray]
     path: Path | None = None
+    time: float | None = None
+    finish: Callable[[list[Segment]], list[Segment]] = list
 
 
 class FrameSource(Protocol):
