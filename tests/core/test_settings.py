@@ -1,7 +1,9 @@
+from dataclasses import dataclass
+
 import pytest
 
 from mots_cli.core.errors import MotsError
-from mots_cli.core.settings import override
+from mots_cli.core.settings import bounded, override
 from mots_cli.tracking.settings import PRESETS, format_settings, load_settings
 from mots_cli.training.recipe import Recipe, load_recipe
 
@@ -35,3 +37,13 @@ def test_bundled_recipes_hold_their_defining_values():
 def test_a_written_config_reads_back(tmp_path, preset):
     (tmp_path / "tracker.toml").write_text(format_settings(PRESETS[preset]))
     assert load_settings(None, tmp_path / "tracker.toml") == PRESETS[preset]
+
+
+def test_a_setting_that_may_be_unset_is_checked_when_set():
+    @dataclass(frozen=True)
+    class Limits:
+        least: float | None = bounded(None, 0, 1)
+
+    assert override(Limits(), {"least": 1}, "file") == Limits(1.0)
+    with pytest.raises(MotsError, match="least must be from 0 to 1, not 2"):
+        override(Limits(), {"least": 2}, "file")
