@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mots_cli.core.errors import MotsError
-from mots_cli.core.structures import MAX_FRAME
+from mots_cli.formats.datasets.frame_names import number_names
 from mots_cli.system.files import visible_entries
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -28,11 +28,9 @@ def files_with_suffix(folder: Any, suffixes: Iterable[str]) -> list[Any]:
 
 
 def number_frames(folder: Path) -> dict[int, Path]:
-    """A folder's images by frame number: the file names where all are numbers, else natural order from 0."""
-    paths = files_with_suffix(folder, IMAGE_SUFFIXES)
-    if not all(path.stem.isdecimal() and int(path.stem) <= MAX_FRAME for path in paths):
-        return dict(enumerate(paths))
-    return by_unique_name(((int(path.stem), path) for path in paths), "frame")
+    """A folder's images by frame number, in order. `frame_names` has the rules."""
+    paths = {path.name: path for path in files_with_suffix(folder, IMAGE_SUFFIXES)}
+    return {number: paths[name] for number, name in number_names(list(paths), folder).items()}
 
 
 def by_unique_name(named_paths: Iterable[tuple[Any, Any]], kind: str) -> dict[Any, Any]:
