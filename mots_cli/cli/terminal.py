@@ -16,7 +16,7 @@ def warn(*messages: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from mots_cli.scoring.tables import text_table
+    from mots_cli.core.text_tables import text_table
 
     print(text_table(header, [[str(cell) for cell in row] for row in rows]))
 

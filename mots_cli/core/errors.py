@@ -18,6 +18,12 @@ def warn(message: str) -> None:
     warnings.warn(message, MotsWarning, stacklevel=2)
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 row` or `1,200 rows`."""
+    plural = "es" if noun.endswith(("s", "x", "ch")) else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
 def describe_system_error(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}" if error.filename else str(error)
 

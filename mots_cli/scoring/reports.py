@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from mots_cli.core.text_tables import Rows, csv_table, markdown_table, printable, text_table
 from mots_cli.scoring.clear import Event
 from mots_cli.scoring.evaluation import ClassScores, Evaluation
 from mots_cli.scoring.gates import REPORT_FORMAT, Verdict
 from mots_cli.scoring.metrics import METRIC_NAMES, Metrics, Tally
-from mots_cli.scoring.tables import Rows, csv_table, markdown_table, printable, text_table
 
 FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit", ".txt": "table"}
 _HEADLINE = ("HOTA", "DetA", "AssA", "sMOTSA", "MOTSA", "MOTSP", "IDF1", "TP", "FP", "FN", "IDS")

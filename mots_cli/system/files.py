@@ -3,27 +3,37 @@
 import os
 import re
 import shutil
+import stat
 import sys
+import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from mots_cli.core.errors import MotsError
 
+Source = Path | zipfile.Path
+"""A file or folder to read, on disk or inside a zip."""
 STANDARD_STREAM = Path("-")
 
+_LABEL_FOLDERS = {"annotations", "det", "gt", "instances", "instances_txt", "labels"}
+_PICTURE_FOLDERS = {"image_02", "images", "img1", "jpegimages"}
+_DATASET_FILES = re.compile(
+    r"(classes|labels)\.txt|seqinfo\.ini|.*seqmap.*|data(set)?\.ya?ml|(instances|.*annotations|labels).*\.json"
+)
 
-def source_name(path: Any) -> str:
+
+def source_name(path: Source) -> str:
     return "<stdin>" if path == STANDARD_STREAM else str(path)
 
 
-def is_folder(path: Any) -> bool:
+def is_folder(path: Source) -> bool:
     return path != STANDARD_STREAM and path.is_dir()
 
 
 @contextmanager
-def open_text(path: Any) -> Iterator[TextIO]:
+def open_text(path: Source) -> Iterator[TextIO]:
     """Read UTF-8 from a `Path`, a `zipfile.Path`, or standard input for `-`."""
     try:
         if path == STANDARD_STREAM:
@@ -36,7 +46,15 @@ def open_text(path: Any) -> Iterator[TextIO]:
         raise MotsError(f"{source_name(path)}: not UTF-8 text") from None
 
 
-def read_json(path: Path) -> Any:
+def can_rewind(stream: TextIO) -> bool:
+    """Whether a stream can be read twice. `seekable` alone will not do, since Windows says it of pipes too."""
+    try:
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except OSError:  # A member of a zip has no descriptor.
+        return stream.seekable()
+
+
+def read_json(path: Source) -> Any:
     import json
 
     try:
@@ -56,7 +74,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise MotsError(f"{source_name(path)}: not valid TOML: {error}") from None
 
 
-def visible_entries(folder: Any) -> list[Any]:
+def visible_entries(folder: Source) -> list[Any]:
     """A folder's entries in natural order (2 before 10), without the ones that systems hide."""
     entries = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
     return sorted(entries, key=lambda entry: (_natural_key(entry.name), entry.name))
@@ -66,20 +84,60 @@ def _natural_key(name: str) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name.lower()))]
 
 
-def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Any]) -> None:
-    """Raise if an output is one of the inputs, or the same file as another output."""
+def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Source | None]) -> None:
+    """Raise if an output would replace an input, a file of an input's dataset, or another output.
+
+    Give the folders that the user named as well as the files that are read. A dataset's labels, pictures and class
+    files are protected whether or not this command reads them. Earlier outputs kept beside them may be replaced.
+    """
     targets = [output for output in outputs if output and output != STANDARD_STREAM and not output.is_char_device()]
     resolved = [target.resolve() for target in targets]
     if len(set(resolved)) < len(resolved):
         raise MotsError(f"{max(resolved, key=resolved.count)}: two outputs would be written to this one file")
     existing = {_identity(target): target for target in targets if target.exists()}
-    for source in inputs if existing else ():
-        if isinstance(source, Path) and source.exists() and (target := existing.get(_identity(source))):
+    if not existing:
+        return
+    paths = [path for path in inputs if isinstance(path, Path)]
+    for path in paths:
+        if target := existing.get(_identity(path)):
             raise MotsError(f"{target}: this is an input, and is never overwritten; choose another output")
+    for root in {root for path in paths for root in _dataset_roots(path)}:
+        for target in existing.values():
+            if target.is_file() and _is_dataset_file(target, root):
+                raise MotsError(
+                    f"{target}: this is an input, as part of the dataset {root}, and is never overwritten; "
+                    "choose another output"
+                )
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
+def _dataset_roots(path: Path) -> Iterator[Path]:
+    """A folder itself, and the dataset around it if it holds a dataset's pictures or detections."""
+    if not is_folder(path) and path.name != "det.txt":
+        return
+    path = Path(os.path.normpath(path.absolute()))
+    yield path
+    for folder in (path, path.parent):
+        if folder.name.lower() in {*_PICTURE_FOLDERS, "det"}:
+            yield folder.parent.parent if folder.parent.name == "training" else folder.parent
+
+
+def _is_dataset_file(target: Path, root: Path) -> bool:
+    """Goes by the names that datasets give their parts. Links are followed, and also taken as they are written."""
+    for file, top in ((target.resolve(), root.resolve()), (Path(os.path.normpath(target.absolute())), root)):
+        if file != top and file.is_relative_to(top):
+            *folders, name = (part.lower() for part in file.relative_to(top).parts)
+            is_picture = name.endswith((".jpg", ".jpeg", ".png")) and _PICTURE_FOLDERS.intersection(folders)
+            if is_picture or _LABEL_FOLDERS.intersection(folders) or _DATASET_FILES.fullmatch(name):
+                return True
+    return False
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """What two names of one file share. Standard input has it too, when the shell reads it from a file."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else path.stat()
+    except OSError:
+        return None
     return status.st_dev, status.st_ino
 
 
@@ -104,7 +162,8 @@ def whole_file(path: Path) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows cannot delete a file that is still open, and that must not hide the cause.
+            scratch.unlink()
 
 
 @contextmanager
@@ -116,6 +175,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
     scratch.mkdir(parents=True)
     try:
         yield scratch
+        if target.exists():
+            target.rmdir()  # Windows renames nothing over a folder, even an empty one.
         scratch.replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

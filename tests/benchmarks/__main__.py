@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mots_cli.scoring.tables import markdown_table
+from mots_cli.core.text_tables import markdown_table
 from tests.benchmarks.cases import GROUPS
 from tests.benchmarks.inputs import Inputs
 

@@ -7,12 +7,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from mots_cli.core.text_tables import markdown_table
 from mots_cli.formats.tracks.detections import DetectionReader
 from mots_cli.formats.tracks.reading import read_tracks
 from mots_cli.jobs.tune import Example
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import combine
-from mots_cli.scoring.tables import markdown_table
 from mots_cli.tracking.settings import PRESETS
 
 METRICS = ["sMOTSA", "MOTSA", "MOTSP", "MOTSAL", "MODSA", "MODSP", "MT", "ML", "IDS", "HOTA"]

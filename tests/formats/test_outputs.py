@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from mots_cli.core.errors import MotsError
-from mots_cli.scoring.tables import csv_table, markdown_table
+from mots_cli.core.text_tables import csv_table, markdown_table
 from mots_cli.system.files import refuse_overwriting, text_output
 
 

@@ -29,7 +29,7 @@ def csv_table(header: Sequence[str], rows: Rows) -> str:
     import io
 
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_not_a_formula(cell) for cell in row] for row in (header, *rows))
+    csv.writer(text, lineterminator="\n").writerows([spreadsheet_text(cell) for cell in row] for row in (header, *rows))
     return text.getvalue().removesuffix("\n")
 
 
@@ -37,6 +37,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(char if char.isprintable() else "?" for char in text)
 
 
-def _not_a_formula(cell: str) -> str:
+def spreadsheet_text(cell: str) -> str:
+    """A CSV cell that no spreadsheet runs as a formula: such text gets a leading apostrophe."""
     cell = printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(cell) else cell
