@@ -1,14 +1,17 @@
 """Class names and their ids."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import count
-from pathlib import Path
 
-from mots_cli.core.errors import Faults
+from mots_cli.core.errors import Faults, warn
 from mots_cli.core.structures import DEFAULT_CLASSES, IGNORE_CLASS
-from mots_cli.formats.datasets.layouts import CLASS_FILE
+from mots_cli.formats.datasets.layouts import CLASS_FILE, LABEL_LIST
 from mots_cli.formats.tracks.rows import split_rows, whole_number
-from mots_cli.system.files import open_text
+from mots_cli.system.files import Source, open_text
+
+_IGNORE_NAME = re.compile(r"ignored?([ _-]?(region|area)s?)?|do(n'?t| not)[ _-]?care|void")
+_NUMBERED_ROW = re.compile(r'"?[0-9.]+"?[\s,;]+[^\s,;]')
 
 
 def canonical_name(name: str) -> str:
@@ -17,29 +20,79 @@ def canonical_name(name: str) -> str:
     return "pedestrian" if lowered == "person" else lowered
 
 
-def read_class_file(root: Path) -> dict[int, str]:
-    """The `id name` rows of the `classes.txt` in a dataset's root, if there is one."""
+def means_ignore(name: str) -> bool:
+    """Whether a class of this name, such as `ignored` or `DontCare`, marks ignore regions."""
+    return bool(_IGNORE_NAME.fullmatch(canonical_name(name)))
+
+
+def read_class_file(root: Source) -> dict[int, str]:
+    """The classes in a root's `classes.txt`, if it has one: `id name` rows, or one name a line from 1."""
     path = root / CLASS_FILE
+    if not path.is_file():
+        return {}
+    lines = read_lines(path)
+    if any(_NUMBERED_ROW.match(line) for line in lines):
+        return _checked_classes(path, ((line, row[0], " ".join(row[1:])) for line, row in split_rows(lines)))
+    return read_label_list(path)
+
+
+def read_label_list(path: Source) -> dict[int, str]:
+    """The classes of a file with one name a line, numbered from 1, such as CVAT's `labels.txt`."""
+    named = [(line, name) for line, name in enumerate(read_lines(path), 1) if name and not name.startswith("#")]
+    return _checked_classes(path, ((line, str(number), name) for number, (line, name) in enumerate(named, 1)))
+
+
+def classes_beside(labels: Source) -> dict[int, str]:
+    """The classes that a dataset declares for one of its text files of labels. A real class may have the id 10."""
+    folder = labels.parent
+    if folder.name == "gt" and (folder / LABEL_LIST).is_file():
+        return read_label_list(folder / LABEL_LIST)
+    folders = [folder]
+    if folder.name == "instances_txt":
+        folders.append(folder.parent)
+    elif folder.name == "gt":  # The sequence's folder, its split's and the root.
+        folders += folder.parent, folder.parent.parent, folder.parent.parent.parent
+    return next(filter(None, map(read_class_file, folders)), {})
+
+
+def read_lines(path: Source) -> list[str]:
+    with open_text(path) as lines:
+        return [line.strip() for line in lines]
+
+
+def _checked_classes(path: Source, rows: Iterable[tuple[int, str, str]]) -> dict[int, str]:
     classes: dict[int, str] = {}
-    if path.is_file():
-        faults = Faults(str(path))
-        with open_text(path) as lines:
-            for line, fields in split_rows(lines):
-                try:
-                    add_class(classes, fields[0], " ".join(fields[1:]))
-                except ValueError as error:
-                    faults.add(line, error)
-        faults.raise_any()
-    return {class_id: name for class_id, name in classes.items() if class_id != IGNORE_CLASS}
+    faults = Faults(str(path))
+    for line, class_id, name in rows:
+        try:
+            add_class(classes, class_id, name)
+        except ValueError as error:
+            faults.add(line, error)
+    faults.raise_any()
+    if means_ignore(classes.get(IGNORE_CLASS, "")):
+        del classes[IGNORE_CLASS]
+    return classes
 
 
 def add_class(classes: dict[int, str], class_id: str, name: str) -> None:
+    """Raises ValueError if the id is no number, or if the id or the name is taken."""
     number, name = whole_number(class_id, "the class id"), canonical_name(name)
     if not name:
         raise ValueError("expected a class id and its name")
     if number in classes or name in classes.values():
         raise ValueError(f"class {number} ({name}) repeats an id or a name")
     classes[number] = name
+
+
+def without_class_ten(declared: Mapping[int, str]) -> tuple[dict[int, str], int | None]:
+    """Move a real class off 10, the id of ignore regions. Returns the classes, and its new id if there was one."""
+    classes = dict(declared)
+    if IGNORE_CLASS not in classes:
+        return classes, None
+    new_id = max(classes) + 1
+    classes[new_id] = classes.pop(IGNORE_CLASS)
+    warn(f"class {IGNORE_CLASS} ({classes[new_id]}) is read as class {new_id}, since 10 marks ignore regions")
+    return classes, new_id
 
 
 def name_classes(class_ids: Iterable[int], declared: Mapping[int, str]) -> dict[int, str]:
@@ -50,21 +103,33 @@ def name_classes(class_ids: Iterable[int], declared: Mapping[int, str]) -> dict[
 
 
 def merge_classes(tables: Iterable[Mapping[int, str]]) -> dict[int, str]:
-    """One id a name. A name keeps its first id unless another name has it."""
-    merged: dict[int, str] = {}
+    """One id a name. A name keeps its first id unless an earlier name has it, and then takes one that none has."""
+    first_ids: dict[str, int] = {}
     for table in tables:
         for class_id, name in table.items():
-            if name not in merged.values():
-                taken = {IGNORE_CLASS, *merged}
-                free_ids = (number for number in count(len(DEFAULT_CLASSES) + 1) if number not in taken)
-                merged[next(free_ids) if class_id in taken else class_id] = name
+            first_ids.setdefault(name, class_id)
+    taken = {IGNORE_CLASS, *DEFAULT_CLASSES, *first_ids.values()}
+    free_ids = (number for number in count(1) if number not in taken)
+    merged: dict[int, str] = {}
+    for name, class_id in first_ids.items():
+        merged[next(free_ids) if class_id in merged or class_id == IGNORE_CLASS else class_id] = name
     return dict(sorted(merged.items()))
+
+
+def mots_classes(tables: Iterable[Mapping[int, str]]) -> dict[int, str]:
+    """The classes of other tools' category tables. Cars and people get their MOTS ids, and the rest keep their own."""
+    named = [{key: canonical_name(name) for key, name in table.items() if not means_ignore(name)} for table in tables]
+    names = {name for table in named for name in table.values()}
+    return merge_classes([{class_id: name for class_id, name in DEFAULT_CLASSES.items() if name in names}, *named])
+
+
+def ids_by_name(categories: Mapping[int, str], classes: Mapping[int, str]) -> dict[int, int]:
+    """For each category, the id of the class that has its name."""
+    ids = {name: class_id for class_id, name in classes.items()}
+    return {key: IGNORE_CLASS if means_ignore(name) else ids[canonical_name(name)] for key, name in categories.items()}
 
 
 def mots_class_ids(categories: Mapping[int, str]) -> tuple[dict[int, int], dict[int, str]]:
     """Renumber named categories so that cars and people get their MOTS ids. Returns old to new, and new to name."""
-    names = {category: canonical_name(name) for category, name in categories.items()}
-    standard = {class_id: name for class_id, name in DEFAULT_CLASSES.items() if name in names.values()}
-    classes = merge_classes([standard, names])
-    ids = {name: class_id for class_id, name in classes.items()}
-    return {category: ids[name] for category, name in names.items()}, classes
+    classes = mots_classes([categories])
+    return ids_by_name(categories, classes), classes

@@ -1,28 +1,21 @@
-"""COCO JSON stills, KINS included."""
+"""The parts of COCO JSON that datasets and results share, and the stills that `mots label` writes."""
 
 import json
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from pycocotools import mask as coco
 
-from mots_cli.core.errors import MotsError
-from mots_cli.core.masks import Mask, check_size, make_disjoint
+from mots_cli.core.masks import Mask, check_size
 from mots_cli.core.rle import MAX_SIDE, decode_intervals
-from mots_cli.core.structures import IGNORE_CLASS, Segment, masks_of
-from mots_cli.formats.datasets.classes import mots_class_ids
+from mots_cli.core.structures import IGNORE_CLASS, Segment
 from mots_cli.formats.datasets.layouts import files_with_suffix
-from mots_cli.system.files import read_json, text_output
+from mots_cli.system.files import text_output
 from mots_cli.system.shards import Shard
 
 COCO_TO_MOTS = {1: 2, 3: 1}
 """The MOTS ids of COCO's person and car."""
-# KINS keeps the amodal outline under "segmentation", so its visible mask goes first.
-_MASK_KEYS = ("inmodal_seg", "i_segm", "segmentation")
 
 
 class Still(NamedTuple):
@@ -37,36 +30,7 @@ def document_name(shard: Shard) -> str:
 
 
 def find_documents(folder: Path) -> list[Path]:
-    """A folder's one document, or all the parts of one."""
-    documents = files_with_suffix(folder, {".json"})
-    if documents and (part := re.fullmatch(r"instances-\d+-of-(\d{1,6})\.json", documents[0].name)):
-        documents = [folder / document_name(Shard(number, int(part[1]))) for number in range(int(part[1]))]
-        if missing := [document for document in documents if not document.exists()]:
-            raise MotsError(f"{missing[0]}: this part of the dataset is not finished")
-    elif len(documents) > 1:
-        raise MotsError(f"{folder}: holds several JSON files; name the one to read")
-    return documents
-
-
-def read_coco(path: Path) -> tuple[list[Still], dict[int, str]]:
-    """The images with their disjoint segments, and the classes. Crowds become ignore regions."""
-    document = read_json(path)
-    with _blaming(f"{path}: not a COCO dataset"):
-        class_ids, classes = mots_class_ids({entry["id"]: entry["name"] for entry in document["categories"]})
-        folder = _image_folder(path, document["images"][0]["file_name"]) if document["images"] else path.parent
-        stills = {
-            image["id"]: Still(folder / image["file_name"], (int(image["height"]), int(image["width"])), [])
-            for image in document["images"]
-        }
-        for still in stills.values():
-            check_size(*still.size)
-        annotations = list(document["annotations"])
-    for index, annotation in enumerate(annotations, 1):
-        with _blaming(f"{path}: annotation {index}"):
-            still = stills[annotation["image_id"]]
-            class_id = IGNORE_CLASS if annotation.get("iscrowd") else class_ids[annotation["category_id"]]
-            still.segments.append(_segment(annotation, class_id, index, still.size))
-    return [still._replace(segments=_without_overlaps(still.segments)) for still in stills.values()], classes
+    return files_with_suffix(folder, {".json"})
 
 
 def write_coco(path: Path, stills: list[Still], classes: dict[int, str], description: str) -> None:
@@ -102,61 +66,53 @@ def coco_fields(segment: Segment) -> dict[str, Any]:
 
 
 def parse_segmentation(segmentation: Any, size: tuple[int, int] | None) -> Mask:
-    """A validated mask from compressed RLE, plain runs or polygons. Polygons need `size`."""
+    """A validated mask from compressed RLE, plain runs or polygons. Polygons need `size`. Raises ValueError."""
     if isinstance(segmentation, dict):
-        height, width = map(int, segmentation["size"])
-        check_size(height, width)
-        if size not in (None, (height, width)):
-            raise ValueError(f"the mask's height and width are {height} {width}, but its frame's are {size}")
-        if isinstance(counts := segmentation["counts"], str):
-            decode_intervals([counts], height * width)
-            return Mask(height, width, counts)
-        edges = np.cumsum(counts, dtype=np.int64)
-        if min(counts) < 0 or edges[-1] != height * width:
-            raise ValueError(f"the runs do not cover {height * width} pixels")
-        start, stop = edges[0:-1:2], edges[1::2]
-        return Mask.from_intervals(start[stop > start], stop[stop > start], height, width)
+        return _parse_rle(segmentation, size)
     if size is None:
         raise ValueError("a polygon gives no frame size; write the mask as RLE")
-    polygons = [polygon for polygon in segmentation if len(polygon) >= 6]
-    if not all(abs(value) <= 2 * MAX_SIDE for polygon in polygons for value in polygon):
-        raise ValueError("a polygon lies far outside its image")
-    return Mask.from_coco(coco.merge(coco.frPyObjects(polygons or [[0] * 6], *size)))
+    return Mask.from_coco(coco.merge(coco.frPyObjects(polygons_of(segmentation) or [[0] * 6], *size)))
 
 
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def polygons_of(segmentation: Any) -> list[list[float]]:
+    """Each outline of three points or more, as x, y, x, y... A lone outline, and points in pairs, are taken too."""
+    if not isinstance(segmentation, list):
+        raise ValueError("the segmentation must be RLE or a list of polygons")
+    outlines = segmentation if all(isinstance(part, list) for part in segmentation) else [segmentation]
     try:
-        yield
-    except KeyError as error:
-        raise MotsError(f"{place}: {error} is missing or unknown") from None
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
-        raise MotsError(f"{place}: {error}") from None
+        polygons = [np.array(outline, float).ravel() for outline in outlines]
+    except (TypeError, ValueError):
+        raise ValueError("a polygon must be a list of numbers") from None
+    for polygon in polygons:
+        if len(polygon) % 2:
+            raise ValueError("a polygon has an x without its y")
+        if not np.abs(polygon).max(initial=0) <= 2 * MAX_SIDE:
+            raise ValueError(
+                "a polygon holds a null" if np.isnan(polygon).any() else "a polygon lies far outside its image"
+            )
+    return [polygon.tolist() for polygon in polygons if len(polygon) >= 6]
 
 
-def _segment(annotation: dict[str, Any], class_id: int, track_id: int, size: tuple[int, int]) -> Segment:
-    if key := next((key for key in _MASK_KEYS if annotation.get(key)), None):
-        return Segment.from_mask(parse_segmentation(annotation[key], size), class_id, track_id)
-    left, top, width, height = map(float, annotation["bbox"])
-    return Segment((left, top, left + width, top + height), None, class_id, track_id)
+def rle_size(rle: dict[str, Any]) -> tuple[int, int]:
+    """The height and width that an RLE states."""
+    size = rle.get("size")
+    if not (isinstance(size, list | tuple) and len(size) == 2 and all(isinstance(n, int | float) for n in size)):
+        raise ValueError(f"the RLE's size must be a height and a width, not {json.dumps(size)[:40]}")
+    check_size(*size)
+    return int(size[0]), int(size[1])
 
 
-def _without_overlaps(segments: list[Segment]) -> list[Segment]:
-    """Outlines overlap where one object stands before another, and the smaller is usually the one in front."""
-    masked = [segment for segment in segments if segment.mask]
-    masked.sort(key=lambda segment: (segment.class_id == IGNORE_CLASS, segment.mask and segment.mask.area))
-    return [
-        Segment.from_mask(mask, segment.class_id, segment.track_id)
-        for segment, mask in zip(masked, make_disjoint(masks_of(masked)), strict=True)
-        if mask.area
-    ] + [segment for segment in segments if not segment.mask]
-
-
-def _image_folder(path: Path, first_image: str) -> Path:
-    here = path.resolve().parent
-    split = path.stem.rsplit("_", 1)[-1]
-    candidates = [here / "images", here, here.parent / "images", here.parent / split, here / "training" / "image_2"]
-    for folder in candidates:
-        if (folder / first_image).is_file():
-            return folder
-    raise MotsError(f"{path}: cannot find its image {first_image}; put the images in {here / 'images'}")
+def _parse_rle(rle: dict[str, Any], frame_size: tuple[int, int] | None) -> Mask:
+    (height, width), counts = rle_size(rle), rle.get("counts")
+    if frame_size not in (None, (height, width)):
+        raise ValueError(f"the mask's height and width are {height} {width}, but its frame's are {frame_size}")
+    if isinstance(counts, str):
+        decode_intervals([counts], height * width)
+        return Mask(height, width, counts)
+    if not isinstance(counts, list) or not all(isinstance(run, int | float) and run >= 0 for run in counts):
+        raise ValueError("the RLE's counts must be text, or a list of run lengths")
+    if sum(counts) != height * width or any(run % 1 for run in counts):
+        raise ValueError(f"the runs do not cover {height * width} pixels")
+    edges = np.cumsum(counts, dtype=np.int64)
+    start, stop = edges[0:-1:2], edges[1::2]
+    return Mask.from_intervals(start[stop > start], stop[stop > start], height, width)

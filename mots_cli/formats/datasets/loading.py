@@ -1,18 +1,22 @@
-"""Labelled images of any layout, in one shape."""
+"""Labelled images of any layout, in one shape, to train on."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from collections.abc import Sequence as SequenceOf
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mots_cli.core.errors import MotsError
-from mots_cli.core.structures import Segment
-from mots_cli.formats.datasets.classes import name_classes, read_class_file
-from mots_cli.formats.datasets.coco import find_documents, read_coco
-from mots_cli.formats.datasets.layouts import SequenceFiles, find_sequences, number_frames
-from mots_cli.formats.media.images import read_image
-from mots_cli.formats.tracks.mask_table import MaskTable
-from mots_cli.formats.tracks.reading import read_tracks
+import numpy as np
+
+from mots_cli.core.errors import MotsError, counted
+from mots_cli.core.masks import Mask
+from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, Segment, masks_of
+from mots_cli.formats.datasets.classes import merge_classes, name_classes
+from mots_cli.formats.datasets.exports import read_export
+from mots_cli.formats.datasets.labels import Labels, Size, Tally
+from mots_cli.formats.datasets.text_labels import read_text_layout
+
+_NAMES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -27,18 +31,22 @@ class Sequence:
     """Frames of one (height, width) in time order. A still is a sequence of one frame."""
 
     name: str
-    size: tuple[int, int]
+    size: Size
     frames: list[LabelledFrame]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`classes` are those its labels cover: an object of another class may be there unmarked."""
+    """classes: those that its labels cover. An object of another class may be there unmarked.
+
+    validation: the export's own validation split, which is not among `sequences`.
+    """
 
     root: Path
     classes: dict[int, str]
     sequences: list[Sequence]
     label_files: list[Path]
+    validation: list[Sequence] = field(default_factory=list)
 
     @property
     def frame_count(self) -> int:
@@ -46,73 +54,163 @@ class Dataset:
 
     def files(self) -> Iterator[Path]:
         yield from self.label_files
-        yield from (frame.path for sequence in self.sequences for frame in sequence.frames)
+        yield from (frame.path for sequence in (*self.sequences, *self.validation) for frame in sequence.frames)
 
 
-def load_datasets(roots: SequenceOf[Path], exclude: Collection[str] = ()) -> list[Dataset]:
-    """Datasets with masks, without the sequences named in `exclude`."""
-    datasets = [load_dataset(root, exclude) for root in roots]
-    for dataset in datasets:
-        frames = (frame for sequence in dataset.sequences for frame in sequence.frames)
-        if boxed := next((frame for frame in frames if not all(segment.mask for segment in frame.segments)), None):
-            raise MotsError(f"{dataset.root}: {boxed.path.name} has a box without a mask; `mots label` makes masks")
-    return datasets
+def load_datasets(
+    roots: SequenceOf[Path], exclude: Collection[str] = (), exclude_if_present: Collection[str] = ()
+) -> list[Dataset]:
+    """Datasets that have objects with masks, without the excluded sequences and stills.
+
+    Each name in `exclude` must be in one of the datasets, since a mistyped one would leak held-out data.
+    """
+    loaded = [_load(root, {*exclude, *exclude_if_present}) for root in roots]
+    names = [name for _, dataset_names in loaded for name in dataset_names]
+    if unknown := [name for name in exclude if name not in names]:
+        listing = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+        raise MotsError(f"cannot exclude {', '.join(unknown)}: no sequence or still has that name; there are {listing}")
+    return [_with_masks(dataset) for dataset, _ in loaded]
 
 
 def load_dataset(root: Path, exclude: Collection[str] = ()) -> Dataset:
+    """One dataset, whose objects may be boxes. Its test split is left out, unless it has no other."""
+    return _load(root, exclude)[0]
+
+
+def _load(root: Path, exclude: Collection[str]) -> tuple[Dataset, list[str]]:
+    """The dataset, and the names that it could have been told to exclude."""
+    found, tally = _find(root), Tally()
+    names = [*found, *(image.name for part in found.values() if not part.tracked for image in part.images.values())]
+    kept = _with_images({name: labels for name, labels in found.items() if name not in exclude}, root, tally)
+    splits = {labels.split for labels in found.values()}
+    for name, labels in list(kept.items()):
+        if labels.split == "test" and len(splits) > 1:
+            tally.add("left out {} of the test split", "image", "", len(kept.pop(name).images))
+    parts = {name: _sequences(name, labels, exclude, tally) for name, labels in kept.items()}
+    tables = {name: name_classes(_class_ids(parts[name]), labels.classes) for name, labels in kept.items()}
+    classes = merge_classes(tables.values())
+    training: list[tuple[int, Sequence]] = []
+    validation: list[tuple[int, Sequence]] = []
+    for name, labels in kept.items():
+        is_held_out = labels.split == "val" and bool(splits - {"val", "test"})
+        renamed = [(place, _with_classes(sequence, tables[name], classes)) for place, sequence in parts[name]]
+        (validation if is_held_out else training).extend(renamed)
+    tally.report(root)
+    if not training:
+        raise MotsError(f"{root}: no labelled frames" + (" outside the excluded sequences" if exclude else ""))
+    _check_labelled_once(kept, root)
+    files = {path: None for labels in found.values() for path in labels.files if isinstance(path, Path)}
+    return Dataset(root, classes, _in_order(training), list(files), _in_order(validation)), names
+
+
+def _find(root: Path) -> dict[str, Labels]:
     if not root.exists():
         raise MotsError(f"{root}: no such file or folder")
-    found = {name: files for name, files in find_sequences(root).items() if files.frames} if root.is_dir() else {}
-    dataset = _load_videos(root, found, exclude) if found else _load_stills(root, exclude)
-    if not dataset.sequences:
-        raise MotsError(f"{root}: no labelled frames" + (" outside the excluded sequences" if exclude else ""))
+    if root.suffix.lower() == ".zip" and not root.is_dir():
+        raise MotsError(f"{root}: unpack the archive, and give its folder")
+    if found := read_export(root) or (root.is_dir() and read_text_layout(root)):
+        return found
+    raise MotsError(
+        f"{root}: not a dataset; expected COCO JSON, a YOLO dataset, KITTI MOTS, MOTS20, or images/ beside instances/ "
+        "or instances_txt/"
+    )
+
+
+def _with_images(found: Mapping[str, Labels], root: Path, tally: Tally) -> dict[str, Labels]:
+    """A dataset may come with the images of only some sequences, but none of a sequence's may be missing."""
+    kept = {name: labels for name, labels in found.items() if any(image.path for image in labels.images.values())}
+    for name, labels in found.items():
+        absent = [image.name for image in labels.images.values() if not image.path]
+        if absent and (name in kept or not kept):
+            raise MotsError(
+                f"{labels.source}: cannot find {counted(len(absent), 'image')} that it labels, such as {absent[0]}; "
+                f"put the images in {(root if root.is_dir() else root.parent) / 'images'}"
+            )
+        if name not in kept:
+            tally.add("left out {} whose images are absent", "sequence", name)
+    if found and not kept:
+        raise MotsError(f"{root}: has labels but no images; put each sequence's in {root / 'images' / '<sequence>'}")
+    return kept
+
+
+def _sequences(name: str, labels: Labels, exclude: Collection[str], tally: Tally) -> list[tuple[int, Sequence]]:
+    """A video as one sequence, or stills as one each, with their places in the dataset's order."""
+    stills, frames = [], []
+    for number, segments in labels.read(disjoint=labels.kind in ("COCO", "YOLO"), tally=tally):
+        image = labels.images[number]
+        assert image.path
+        if image.size is None:
+            raise MotsError(f"{image.path}: not a readable image: corrupt, cut short or of an unknown kind")
+        if labels.tracked:
+            _check_ids_differ(segments, f"{labels.source}: {image.name}")
+            frames.append(LabelledFrame(number, image.path, segments))
+        elif image.name not in exclude:
+            objects = [segment._replace(track_id=index) for index, segment in enumerate(segments, 1)]
+            stills.append((image.place, Sequence(image.name, image.size, [LabelledFrame(0, image.path, objects)])))
+    first = next(iter(labels.images.values()))
+    return [(first.place, Sequence(name, first.size, frames))] if frames and first.size else stills
+
+
+def _check_ids_differ(segments: list[Segment], place: str) -> None:
+    ids = Counter(segment.track_id for segment in segments if segment.class_id != IGNORE_CLASS)
+    if repeated := [track_id for track_id, count in ids.items() if count > 1]:
+        raise MotsError(f"{place} has the track id {repeated[0]} twice")
+
+
+def _check_labelled_once(sequences: Mapping[str, Labels], root: Path) -> None:
+    """Two documents for the same images are versions of each other, and would leak if one were for validation."""
+    sources: dict[Path | None, str] = {}
+    for labels in sequences.values():
+        for image in labels.images.values():
+            if (other := sources.setdefault(image.path, str(labels.source))) != str(labels.source):
+                raise MotsError(f"{root}: {other} and {labels.source} both label {image.name}; name the one to read")
+
+
+def _class_ids(sequences: list[tuple[int, Sequence]]) -> set[int]:
+    return {segment.class_id for _, sequence in sequences for frame in sequence.frames for segment in frame.segments}
+
+
+def _with_classes(sequence: Sequence, own: Mapping[int, str], classes: Mapping[int, str]) -> Sequence:
+    """Under the dataset's ids, where its sequences come with class files that differ."""
+    if own.items() <= classes.items():
+        return sequence
+    ids = {name: class_id for class_id, name in classes.items()}
+    new_ids = {IGNORE_CLASS: IGNORE_CLASS, **{class_id: ids[name] for class_id, name in own.items()}}
+    frames = [
+        replace(frame, segments=[segment._replace(class_id=new_ids[segment.class_id]) for segment in frame.segments])
+        for frame in sequence.frames
+    ]
+    return replace(sequence, frames=frames)
+
+
+def _in_order(placed: list[tuple[int, Sequence]]) -> list[Sequence]:
+    return [sequence for _, sequence in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _with_masks(dataset: Dataset) -> Dataset:
+    """Refuses a dataset with no objects, or with objects that are only boxes. An ignored box becomes a rectangle."""
+    frames = [(frame, part.size) for part in (*dataset.sequences, *dataset.validation) for frame in part.frames]
+    boxed = [frame for frame, _ in frames for s in frame.segments if not s.mask and s.class_id != IGNORE_CLASS]
+    if boxed:
+        raise MotsError(
+            f"{dataset.root}: has {counted(len(boxed), 'box')} without a mask, the first in {boxed[0].path.name}; "
+            "`mots label` makes masks"
+        )
+    if not _class_ids(list(enumerate(dataset.sequences))) - {IGNORE_CLASS}:
+        raise MotsError(f"{dataset.root}: no labelled objects in its {counted(dataset.frame_count, 'image')}")
+    for frame, size in frames:
+        if not all(segment.mask for segment in frame.segments):
+            frame.segments[:] = _with_ignored_rectangles(frame.segments, size)
     return dataset
 
 
-def _load_stills(root: Path, exclude: Collection[str]) -> Dataset:
-    documents = find_documents(root) if root.is_dir() else [root]
-    if not documents:
-        raise MotsError(
-            f"{root}: not a dataset; expected KITTI MOTS, MOTS20, images/ beside instances/ or instances_txt/, "
-            "or COCO JSON"
-        )
-    parts = [read_coco(document) for document in documents]
-    sequences = [
-        Sequence(still.path.name, still.size, [LabelledFrame(0, still.path, still.segments)])
-        for stills, _ in parts
-        for still in stills
-        if still.path.name not in exclude
-    ]
-    return Dataset(root, parts[0][1], sequences, documents)
-
-
-def _load_videos(root: Path, found: dict[str, SequenceFiles], exclude: Collection[str]) -> Dataset:
-    sequences = [
-        _load_sequence(name, files.labels, files.frames)
-        for name, files in found.items()
-        if files.frames and name not in exclude
-    ]
-    used = {segment.class_id for sequence in sequences for frame in sequence.frames for segment in frame.segments}
-    return Dataset(root, name_classes(used, read_class_file(root)), sequences, [f.labels for f in found.values()])
-
-
-def _load_sequence(name: str, labels: Path, folder: Path) -> Sequence:
-    paths, table = number_frames(folder), read_tracks(labels)
-    if not isinstance(table, MaskTable):
-        raise MotsError(f"{labels}: holds boxes, but masks are needed")
-    if labels.is_dir():
-        # A frame with no label image is unlabelled, not empty.
-        by_stem = {path.stem: path for path in paths.values()}
-        paired = {number: by_stem.get(png.stem) or paths.get(number) for number, png in number_frames(labels).items()}
-        paths = {number: path for number, path in paired.items() if path}
-    segments = table.segments_by_frame()
-    if not paths:
-        raise MotsError(f"{folder}: no images for the labels in {labels}")
-    if missing := segments.keys() - paths.keys():
-        raise MotsError(f"{labels}: labels frame {min(missing)}, but {folder} has no image for it")
-    height, width = table.size or read_image(next(iter(paths.values()))).shape[:2]
-    frames = [
-        LabelledFrame(number, path, [segment for segment in segments.get(number, []) if segment.box[2] > 0])
-        for number, path in paths.items()
-    ]
-    return Sequence(name, (height, width), frames)
+def _with_ignored_rectangles(segments: list[Segment], size: Size) -> list[Segment]:
+    ignored = np.zeros(size, bool)
+    for segment in segments:
+        if not segment.mask:
+            left, top, right, bottom = (max(round(edge), 0) for edge in segment.box)
+            ignored[top:bottom, left:right] = True
+    masked = [segment for segment in segments if segment.mask]
+    for mask in masks_of(masked):
+        ignored &= ~mask.to_array()
+    return [*masked, Segment.from_mask(Mask.from_array(ignored), IGNORE_CLASS, IGNORE_ID)] if ignored.any() else masked

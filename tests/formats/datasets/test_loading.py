@@ -88,7 +88,7 @@ def test_coco_and_kins_masks_of_every_kind(tmp_path):
     ("annotation", "cause"),
     [
         ({"category_id": 1, "bbox": [0, 0, 5, 5]}, "`mots label` makes masks"),
-        ({"category_id": 8, "bbox": [0, 0, 5, 5]}, "annotation 1: 8 is missing or unknown"),
+        ({"category_id": 8, "bbox": [0, 0, 5, 5]}, "annotation 1: no category has the id 8"),
         ({"category_id": 1, "segmentation": {"size": SIZE, "counts": "0P"}}, "annotation 1: the RLE is cut short"),
     ],
 )

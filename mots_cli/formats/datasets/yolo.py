@@ -1,0 +1,262 @@
+"""YOLO datasets: a text file for each image, with a class and a polygon or box a row, in shares of the image's size."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mots_cli.core.errors import Faults, MotsError, warn
+from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, FrameSegments, Segment
+from mots_cli.formats.datasets.classes import mots_class_ids, read_lines
+from mots_cli.formats.datasets.coco import parse_segmentation
+from mots_cli.formats.datasets.frame_names import numbers_in_names, places_in_order, video_names
+from mots_cli.formats.datasets.labels import LabelledImage, Labels, Size, Tally
+from mots_cli.formats.datasets.layouts import (
+    CLASS_FILE,
+    IMAGE_SUFFIXES,
+    files_with_suffix,
+    folder_name,
+    folders_holding,
+    sequence_files,
+    split_of,
+    subfolders,
+    tell_apart,
+)
+from mots_cli.formats.tracks.rows import real_number, split_rows, whole_number
+from mots_cli.system.files import Source, open_text
+
+_BOX_VALUES = 4
+_FURTHEST = 1.5
+"""Augmented polygons overshoot their image a little. Pixel coordinates overshoot it by far."""
+
+
+class _Row(NamedTuple):
+    class_index: int
+    shape: list[float]
+    score: float
+    track_id: int
+
+
+class _Item(NamedTuple):
+    """An image and its labels, of which either may be absent."""
+
+    stem: str
+    image: Source | None
+    labels: Source | None
+
+
+def shape_segment(values: Sequence[float], size: Size, class_id: int) -> Segment:
+    """Four values are a box's centre, width and height. More are a polygon's x, y, x, y... Raises ValueError."""
+    if len(values) == _BOX_VALUES:
+        x, y, width, height = np.multiply(values, size[::-1] * 2).tolist()
+        return Segment((x - width / 2, y - height / 2, x + width / 2, y + height / 2), None, class_id)
+    if len(values) % 2:
+        raise ValueError("a polygon has an x without its y")
+    polygon = np.reshape(values, (-1, 2)) * size[::-1]
+    return Segment.from_mask(parse_segmentation([polygon.tolist()], size), class_id)
+
+
+def read_yolo(root: Source, size: Size | None = None, config_path: Source | None = None) -> dict[str, Labels]:
+    """The splits and videos of a YOLO dataset by name. Empty if `root` is not one."""
+    folders = list(_label_folders(root))
+    if not folders:
+        return {}
+    config_path = config_path or _find_config(root)
+    config = _read_config(config_path) if config_path else {}
+    if not config and not any(images for _, _, images in folders):
+        return {}  # What ultralytics saves of a run.
+    tally = Tally()
+    groups = _group(folders, _listed_splits(root, config), tally)
+    texts = [item.labels for items in groups.values() for item in items if item.labels]
+    names, names_file = _class_names(root, config, config_path)
+    rows, tracked = _read_rows(texts, names, is_pose="kpt_shape" in config)
+    if not names:
+        warn(f"{root}: no data.yaml or classes.txt names the classes, so they go by their numbers")
+        names = {row.class_index: f"class{row.class_index}" for file_rows in rows.values() for row in file_rows}
+    class_ids, classes = mots_class_ids(dict(sorted(names.items())))
+    titles = tell_apart([name for _, name in groups]) if len(groups) > 1 else [folder_name(root)]
+    sequences = {}
+    for title, ((split, _), items) in zip(titles, groups.items(), strict=True):
+        frames = _by_frame_number(items)
+        images = {number: _image(item, size) for number, item in frames.items()}
+        frame_rows = {number: rows.get(str(item.labels), []) for number, item in frames.items()}
+        parse = partial(_frames, frame_rows, images, class_ids, classes)
+        files = [path for path in (names_file, *(item.labels for item in items)) if path]
+        sequences[title] = Labels(root, "YOLO", classes, images, parse, tracked, files, split, class_ids)
+    tally.report(root)
+    return sequences
+
+
+def _label_folders(root: Source) -> Iterator[tuple[tuple[str, ...], Source, Source | None]]:
+    """Each folder of labels, with the names that lead to it and its folder of images."""
+    for base in (root, *subfolders(root)):
+        name = () if base is root else (base.name,)
+        if (base / "labels").is_dir():
+            for inner, labels in folders_holding(base / "labels", {".txt"}):
+                images = base.joinpath("images", *inner)
+                yield (*name, *inner), labels, images if images.is_dir() else None
+        elif darknet := re.fullmatch(r"obj_(.+)_data", base.name):  # CVAT's YOLO 1.1
+            for inner, labels in folders_holding(base, {".txt"}):
+                yield (darknet[1], *inner), labels, labels
+
+
+def _find_config(root: Source) -> Source | None:
+    paths = [path for path in files_with_suffix(root, {".yaml", ".yml"}) if path.name != "args.yaml"]
+    paths.sort(key=lambda path: path.stem not in ("data", "dataset"))
+    return next((path for path in paths if _read_config(path)), None)
+
+
+def _read_config(path: Source) -> dict[str, Any]:
+    """Empty for YAML that describes no dataset. Every value is text, so that a class named `no` or `007` stays so."""
+    import yaml
+
+    try:
+        with open_text(path) as stream:
+            config = yaml.load(stream, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise MotsError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    return config if isinstance(config, dict) and config.keys() & {"names", "nc"} else {}
+
+
+def _class_names(root: Source, config: dict[str, Any], path: Source | None) -> tuple[dict[int, str], Source | None]:
+    """By index from 0, and the file that they come from."""
+    if names := config.get("names"):
+        pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
+        if isinstance(names, str) or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
+            raise MotsError(f"{path}: names must be a list, or a name for each class number")
+        return {int(key): name for key, name in pairs}, path
+    for listing in (root / CLASS_FILE, root / "obj.names", root / "labels" / CLASS_FILE):
+        if listing.is_file():
+            return dict(enumerate(filter(None, read_lines(listing)))), listing
+    return {}, path
+
+
+def _listed_splits(root: Source, config: dict[str, Any]) -> dict[str, str]:
+    """The split of each folder and image that the config lists, by `_key`. What is trained on is nothing else."""
+    splits: dict[str, str] = {}
+    for split in ("train", "val", "test"):
+        entries = config.get(split) or []
+        for entry in map(str, entries if isinstance(entries, list) else [entries]):
+            if entry.endswith(".txt") and (listing := root / PurePosixPath(entry).name).is_file():
+                paths = [PurePosixPath(line.replace("\\", "/")) for line in read_lines(listing) if line]
+                keys = [_key(*path.parent.parts, path.stem) for path in paths]
+            else:
+                keys = [_key(*PurePosixPath(entry.replace("\\", "/")).parts)]
+            splits = dict.fromkeys(keys, split) | splits
+    return splits
+
+
+def _key(*parts: str) -> str:
+    """A path from the dataset's root on, without images/. Configs often hold paths of the machine that made them."""
+    if "images" not in parts:
+        return "/".join(parts[-2:])
+    cut = len(parts) - 1 - parts[::-1].index("images")
+    before = [part for part in parts[max(cut - 1, 0) : cut] if split_of([part])]
+    return "/".join([*before, *parts[cut + 1 :]])
+
+
+def _group(
+    folders: list[tuple[tuple[str, ...], Source, Source | None]], listed: dict[str, str], tally: Tally
+) -> dict[tuple[str, tuple[str, ...]], list[_Item]]:
+    """The images of each split and sequence."""
+    groups: dict[tuple[str, tuple[str, ...]], list[_Item]] = defaultdict(list)
+    for name, labels, images in folders:
+        items = _pair(labels, images, tally)
+        folder_split = split_of(name) or next(filter(None, map(listed.get, name)), "")
+        videos = video_names([f"{item.stem}.txt" for item in items]) or [""] * len(items)
+        for item, video in zip(items, videos, strict=True):
+            split = listed.get("/".join([*name, item.stem]), folder_split)
+            parts = (*name, split * (split != folder_split), video)
+            groups[split, tuple(filter(None, parts)) or ("images",)].append(item)
+    return groups
+
+
+def _pair(labels: Source, images: Source | None, tally: Tally) -> list[_Item]:
+    texts = sequence_files(labels, {".txt"})
+    pictures = files_with_suffix(images, IMAGE_SUFFIXES) if images else []
+    if not pictures:
+        return [_Item(stem, None, text) for stem, text in texts.items()]
+    for stem in sorted(texts.keys() - {picture.stem for picture in pictures}):
+        tally.add("left out {} with no image", "label file", texts[stem].name)
+    for picture in pictures:
+        if picture.stem not in texts:
+            tally.add("read {} with no label file as empty", "image", picture.name)
+    return [_Item(picture.stem, picture, texts.get(picture.stem)) for picture in pictures]
+
+
+def _by_frame_number(items: list[_Item]) -> dict[int, _Item]:
+    names = [f"{item.stem}.txt" for item in items]
+    numbers = numbers_in_names(names) or []
+    if len(set(numbers)) < len(items):
+        numbers = places_in_order(names)
+    return dict(sorted(zip(numbers, items, strict=True), key=lambda pair: pair[0]))
+
+
+def _image(item: _Item, size: Size | None) -> LabelledImage:
+    if item.image is None:
+        if size is None:
+            raise MotsError(f"{item.labels}: YOLO labels hold no frame size, and its image is not in images/")
+        return LabelledImage(item.stem, None, size)
+    from mots_cli.formats.media.images import image_size
+
+    return LabelledImage(item.image.name, item.image if isinstance(item.image, Path) else None, image_size(item.image))
+
+
+def _read_rows(texts: list[Source], names: dict[int, str], is_pose: bool) -> tuple[dict[str, list[_Row]], bool]:
+    """Each file's rows, and whether they end in a track id, as those of CVAT's tracks do."""
+    lines = [list(split_rows(read_lines(path))) for path in texts]
+    rows = [fields[: 1 + _BOX_VALUES] if is_pose else fields for numbered in lines for _, fields in numbered]
+    tracked = all(fields[-1].isdecimal() for fields in rows) and any(
+        len(fields) % 2 == 0 or (len(fields) > 1 + _BOX_VALUES and float(fields[-1]) > 1) for fields in rows
+    )
+    parsed: dict[str, list[_Row]] = defaultdict(list)
+    for path, numbered in zip(texts, lines, strict=True):
+        faults = Faults(str(path))
+        for line, fields in numbered:
+            try:
+                parsed[str(path)].append(_row(fields[: 1 + _BOX_VALUES] if is_pose else fields, names, tracked))
+            except ValueError as error:
+                faults.add(line, error)
+        faults.raise_any()
+    return parsed, tracked
+
+
+def _row(fields: list[str], names: dict[int, str], tracked: bool) -> _Row:
+    """A class, a shape, then perhaps a score, then perhaps a track id."""
+    index = whole_number(fields[0], "the class")
+    if index < 0 or (names and index not in names):
+        raise ValueError(f"class {index} is not among the dataset's {len(names)} names, which count from 0")
+    track_id = whole_number(fields[-1], "the track id") if tracked else NO_TRACK
+    shape = [real_number(field, "a coordinate") for field in (fields[1:-1] if tracked else fields[1:])]
+    score = shape.pop() if len(shape) % 2 else 1.0
+    if len(shape) < _BOX_VALUES:
+        raise ValueError("expected a class, then a box's four values or a polygon's points")
+    if max(map(abs, shape)) > _FURTHEST:
+        raise ValueError("YOLO coordinates are shares of the image's size, from 0 to 1, but these seem to be pixels")
+    return _Row(index, shape, score, track_id)
+
+
+def _frames(
+    rows: dict[int, list[_Row]],
+    images: dict[int, LabelledImage],
+    class_ids: dict[int, int],
+    classes: dict[int, str],
+    tally: Tally,
+) -> Iterator[FrameSegments]:
+    for number, image in images.items():
+        assert image.size
+        segments = []
+        for row in rows[number]:
+            class_id = class_ids[row.class_index]
+            segment = shape_segment(row.shape, image.size, class_id)
+            left, top, right, bottom = segment.box
+            if right <= left or bottom <= top:
+                tally.add("left out {} with no area", "object", image.name)
+                continue
+            track_id = IGNORE_ID if class_id == IGNORE_CLASS else row.track_id
+            segments.append(segment._replace(track_id=track_id, score=row.score, class_name=classes.get(class_id)))
+        yield number, segments
