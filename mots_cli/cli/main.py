@@ -2,13 +2,17 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
 import warnings
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from mots_cli.cli import (
     augment_preview,
@@ -26,8 +30,34 @@ from mots_cli.cli import (
 )
 from mots_cli.cli.terminal import say
 from mots_cli.core.errors import MotsError, MotsWarning, describe_system_error
+from mots_cli.formats.media.addresses import hide_passwords
+
+_BAD_INPUT, _OWN_FAULT, _CLOSED_PIPE = 2, 70, 141
+"""Exit codes. 1 is kept for a failed score gate."""
+_MAIN_COMMANDS = 6
+
+
+class _Commands(TyperGroup):
+    """Typer would exit with 1 on a closed pipe or an early end of input, and cut the commands' summaries short."""
+
+    def make_context(self, *arguments: Any, **options: Any) -> Any:
+        with _reporting_failures():
+            return super().make_context(*arguments, **options)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _reporting_failures():
+            return super().invoke(ctx)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        rows = [(name.ljust(width), command.get_short_help_str(1000)) for name, command in self.commands.items()]
+        for title, part in (("Commands", rows[:_MAIN_COMMANDS]), ("More commands", rows[_MAIN_COMMANDS:])):
+            with formatter.section(title):
+                formatter.write_dl(part)
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Multi-object tracking and segmentation: a mask and a lasting id for every car and person in a video.",
     epilog="Example: mots sample demo && mots track demo/images -o demo/tracks && mots evaluate demo demo/tracks",
     add_completion=False,
@@ -82,21 +112,61 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.simplefilter("always", MotsWarning)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-    try:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be valid in any encoding.
+    with _reporting_failures():
         try:
             app(prog_name="mots")
         finally:
             sys.stdout.flush()
+
+
+@contextmanager
+def _reporting_failures() -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        _discard_output()
+        sys.exit(_CLOSED_PIPE)
+    except typer.Exit:
+        raise
+    except typer.TyperException as error:
+        error.message = hide_passwords(error.message)  # A usage error may quote an argument.
+        raise
     except MotsError as error:
-        _fail(str(error))
+        _fail(str(error), _BAD_INPUT)
     except OSError as error:
-        _fail(describe_system_error(error))
+        _fail(describe_system_error(error), _BAD_INPUT)
+    except MemoryError:
+        _fail("out of memory", _BAD_INPUT)
+    except Exception as error:
+        _fail(_describe_own_fault(error), _OWN_FAULT)
 
 
-def _fail(message: str) -> None:
-    for line in message.splitlines():
-        say(f"error: {line}")
-    sys.exit(2)
+def _describe_own_fault(error: Exception) -> str:
+    import traceback
+
+    if os.environ.get("MOTS_TRACEBACK"):
+        return "".join(traceback.format_exception(error))
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"{type(error).__name__}: {error} (at {place.filename}:{place.lineno})\n"
+        "this is a fault in mots; set MOTS_TRACEBACK=1 for the details to report"
+    )
+
+
+def _discard_output() -> None:
+    """Python flushes both streams as it exits, and would complain of whatever cannot be written."""
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    with suppress(OSError):
+        for line in message.splitlines():
+            say(f"error: {line}")
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+    sys.exit(code)

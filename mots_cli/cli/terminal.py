@@ -4,10 +4,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from mots_cli.formats.media.addresses import hide_passwords
+
 
 def say(message: str, quiet: bool = False) -> None:
     if not quiet:
-        print(message, file=sys.stderr, flush=True)
+        print(hide_passwords(message), file=sys.stderr, flush=True)
 
 
 def warn(*messages: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mots_cli.core.masks import crop_masks, split_labels
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_LABEL, Clip, Segment
+from mots_cli.core.text_tables import printable
 from mots_cli.scoring.clear import Event
 
 _OPACITY = 0.45
@@ -26,14 +27,15 @@ def id_colour(track_id: int) -> Colour:
 
 
 def draw_segments(image: np.ndarray, segments: list[Segment], trails: Trails | None = None) -> np.ndarray:
-    """A copy of an RGB image with the masks tinted, outlined and numbered."""
+    """A copy of an RGB image with the masks tinted, outlined, numbered and named."""
     image = image.copy()
     for segment in segments:
         if segment.class_id == IGNORE_CLASS:
             _paint(image, segment, _IGNORE_COLOUR, _OPACITY)
         else:
             _paint(image, segment, colour := id_colour(segment.track_id), _OPACITY)
-            _write(image, str(segment.track_id), segment.box[0], segment.box[1] - 3, colour)
+            caption = f"{segment.track_id} {printable(segment.class_name or '')}"
+            _write(image, caption.rstrip(), segment.box[0], segment.box[1] - 3, colour)
     for track_id, points in (trails or {}).items():
         cv2.polylines(image, [np.array(points, np.int32)], False, id_colour(track_id), _pen(image), cv2.LINE_AA)
     return image

@@ -2,6 +2,7 @@
 
 import math
 import os
+import queue
 import signal
 import threading
 import time
@@ -41,6 +42,35 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: 
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def prompt_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Like `ordered_map`, for items that are slow to come: a result never waits for the next item.
+
+    Another thread takes the items, each only once a worker is free for it.
+    """
+    submitted: queue.SimpleQueue[futures.Future[Result] | None] = queue.SimpleQueue()
+    free_workers, pool = threading.Semaphore(threads - 1), futures.ThreadPoolExecutor(threads)
+
+    def feed() -> None:
+        try:
+            for item in items:
+                submitted.put(pool.submit(work, item))
+                free_workers.acquire()
+        except BaseException as error:  # It is raised in its turn, after the results of earlier items.
+            failed: futures.Future[Result] = futures.Future()
+            failed.set_exception(error)
+            submitted.put(failed)
+        submitted.put(None)
+
+    threading.Thread(target=feed, daemon=True).start()
+    try:
+        while future := submitted.get():
+            yield future.result()
+            free_workers.release()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        free_workers.release()  # The feeder then finds the pool shut, and ends.
 
 
 def process_map(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -5,7 +5,7 @@ import pytest
 
 from mots_cli.core.errors import MotsError
 from mots_cli.formats.media.frames import find_frame_sources
-from mots_cli.formats.media.video import video_output
+from mots_cli.formats.media.encoding import video_output
 
 NOISE = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
 
@@ -28,7 +28,7 @@ def read_all(path):
 
 @pytest.mark.parametrize(
     ("names", "numbers"),
-    [(["1.PNG", "2.png", "10.png"], [1, 2, 10]), (["f1.png", "f2.png", "f10.png"], [0, 1, 2])],
+    [(["1.PNG", "2.png", "10.png"], [1, 2, 10]), (["f1.png", "f2.png", "f10.png"], [1, 2, 10])],
 )
 def test_order_and_numbers(tmp_path, names, numbers):
     for level, name in enumerate(names):

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from mots_cli.core.boxes import box_ious
-from mots_cli.core.errors import MotsError
 from mots_cli.core.masks import mask_ious
 from mots_cli.core.structures import DEFAULT_CLASSES, FrameSegments, Segment, box_array, masks_of
 from mots_cli.formats.datasets.classes import canonical_name, mots_class_ids
 from mots_cli.formats.media.frames import Frame
 from mots_cli.segmenters.base import ignoring_doubtful
+from mots_cli.segmenters.classes import find_classes
 from mots_cli.segmenters.pretrained.box_masks import BoxMasker
 from mots_cli.segmenters.pretrained.hub import load_pretrained, pretrained_identity
 from mots_cli.system.devices import fastest_precision
@@ -27,10 +27,8 @@ class DetectRefineSegmenter:
     def __init__(self, box_model: str, mask_model: str, class_names: Collection[str], device: torch.device) -> None:
         self._detector = load_pretrained("AutoModelForObjectDetection", box_model).to(device).eval()
         known = {label: canonical_name(name) for label, name in self._detector.config.id2label.items() if name != "N/A"}
-        wanted = {canonical_name(name) for name in class_names or DEFAULT_CLASSES.values()}
-        if unknown := wanted - set(known.values()):
-            raise MotsError(f"{box_model} has no class {min(unknown)!r}; it has: {', '.join(known.values())}")
-        self._class_ids, self.classes = mots_class_ids({label: name for label, name in known.items() if name in wanted})
+        wanted = find_classes(class_names or DEFAULT_CLASSES.values(), known, box_model)
+        self._class_ids, self.classes = mots_class_ids(wanted)
         self._processor, self._device = load_pretrained("AutoImageProcessor", box_model), device
         self._power = _DETR_SCORE_POWER if self._detector.config.model_type == "detr" else 1
         self._masker = BoxMasker(mask_model, device)
@@ -40,7 +38,8 @@ class DetectRefineSegmenter:
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         for frame in frames:
             image = frame.read(*frame.size)
-            yield frame.number, without_parts(self._masker.outline(image, _without_duplicates(self._boxes(image))))
+            outlined = self._masker.outline(image, _without_duplicates(self._boxes(image)))
+            yield frame.number, frame.finish(without_parts(outlined))
 
     def label(self, frame: Frame) -> list[Segment]:
         image = frame.read(*frame.size)

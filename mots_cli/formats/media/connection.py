@@ -1,0 +1,101 @@
+"""A stream's packets, across as many connections as it takes."""
+
+import time
+from collections.abc import Iterator
+
+import av
+from av.container import InputContainer
+
+from mots_cli.core.errors import MotsError, warn
+from mots_cli.formats.media.addresses import Address
+from mots_cli.formats.media.packets import TimedPacket, describe_failure, on_wall_clock, read_packets
+
+_NETWORK_PROTOCOLS = "crypto,http,httpproxy,https,rtmp,rtmps,rtp,srt,tcp,tls,udp"
+_TIMEOUT_SECONDS = 10.0
+_PROBE_MICROSECONDS = "300000"
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.25, 8
+_SECONDS_OF_A_SOUND_CONNECTION = 10
+"""After a connection has lasted this long, the count of retries starts again."""
+
+
+class Connection:
+    """`is_live` may become true once the stream's format is known. Setting `is_closed` ends the retries."""
+
+    def __init__(self, address: Address, retries: int, seek_to: float) -> None:
+        self.is_live, self.is_closed = address.is_live, False
+        self._address, self._retries, self._seek_to = address, retries, seek_to
+        self._has_known_end = address.kind == "pipe"
+        self._first_bytes = b""
+        self._last: TimedPacket | None = None
+        self._last_arrival = 0.0
+
+    def packets(self) -> Iterator[TimedPacket]:
+        """All on one timeline. Raises if the stream cannot be opened, or breaks and stays broken."""
+        name, retried, broke = self._address.shown, 0, None
+        while not self.is_closed:
+            began, last_before, failure = time.monotonic(), self._last, None
+            try:
+                yield from self._one_connection()
+            except (av.FFmpegError, ValueError, MotsError) as error:
+                failure = describe_failure(error).removeprefix(f"{name}: ")
+            if self._last is None:
+                raise MotsError(f"{name}: {self._explain(failure)}")
+            has_delivered = self._last is not last_before
+            # A recording that starts over and brings nothing new was complete the first time.
+            if not failure and (self._has_known_end or not (has_delivered or self.is_live)):
+                return
+            if has_delivered:
+                broke = failure
+                retried = 0 if self._last_arrival - began > _SECONDS_OF_A_SOUND_CONNECTION else retried
+            if self._address.kind == "pipe":
+                raise MotsError(f"{name}: {failure}")
+            if retried == self._retries:
+                if broke:
+                    raise MotsError(f"{name}: gave up after {retried} retries: {broke}")
+                warn(f"{name}: the stream ended at {self._last.due:.1f} s, and {retried} retries brought no more")
+                return
+            retried += 1
+            warn(f"{name}: {failure or 'the connection was closed'}; retry {retried} of {self._retries}")
+            time.sleep(min(_FIRST_WAIT_SECONDS * 2 ** min(retried - 1, 10), _LONGEST_WAIT_SECONDS))
+
+    def _explain(self, failure: str | None) -> str:
+        cause = f"cannot be read as video: {failure}" if failure else "holds no frames"
+        if self._address.kind == "pipe":
+            return f"{cause}; a pipe needs a format that streams, such as MPEG-TS or Matroska, which most MP4s are not"
+        return cause
+
+    def _one_connection(self) -> Iterator[TimedPacket]:
+        with self._open() as container:
+            can_seek = self._address.kind == "network" and container.size > 0
+            packets = read_packets(container, self._address.shown, self._seek_to if can_seek else 0)
+            if container.format.name == "mpjpeg" and self._address.kind == "network":
+                self.is_live, packets = True, on_wall_clock(packets)
+            if self._address.kind == "network" and (can_seek or (container.duration or 0) > 0):
+                self._has_known_end = True
+            for timed in self._continued(packets):
+                self._last, self._last_arrival = timed, time.monotonic()
+                yield timed
+
+    def _continued(self, packets: Iterator[TimedPacket]) -> Iterator[TimedPacket]:
+        """One connection's packets, placed after those of the earlier ones."""
+        last, shift, is_replay = self._last, None, False
+        for timed in packets:
+            if shift is None:
+                first_bytes = bytes(timed.packet)
+                is_replay = not self.is_live and first_bytes == self._first_bytes
+                self._first_bytes, outage = first_bytes, time.monotonic() - self._last_arrival
+                shift = last.due + max(outage, last.codec.period) - timed.due if last and not is_replay else 0.0
+            if not (last and is_replay):
+                yield timed._replace(shown=None if timed.shown is None else timed.shown + shift, due=timed.due + shift)
+            elif timed.due > last.due:
+                yield timed._replace(codec=last.codec)  # The old decoder holds the frames that these refer to.
+
+    def _open(self) -> InputContainer:
+        address = self._address
+        # A playlist that comes down a pipe must not make us fetch addresses, nor one from a server read our files.
+        protocols = _NETWORK_PROTOCOLS if address.kind == "network" else address.target.partition(":")[0]
+        options = {"protocol_whitelist": protocols, "analyzeduration": _PROBE_MICROSECONDS, "rtsp_flags": "prefer_tcp"}
+        if address.driver == "avfoundation":
+            options["framerate"] = "30"  # Its default of 29.97 is one that Macs' own cameras refuse.
+        timeout = _TIMEOUT_SECONDS if address.kind == "network" else None
+        return av.open(address.target, "r", address.driver, options=options, timeout=timeout)

@@ -1,0 +1,64 @@
+"""Finding the footage that a user names: files, folders or a stream."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mots_cli.core.errors import MotsError
+from mots_cli.formats.media.addresses import find_address
+from mots_cli.formats.media.frames import FrameSource, ImageFolder, find_frame_sources
+
+
+@dataclass(frozen=True)
+class FootageOptions:
+    """How footage is read."""
+
+    fps: float | None = None
+    """The frame rate of folders of frames. A video has its own."""
+    any_size: bool = False
+    """A folder's images are stills, which may differ in size."""
+    live: bool | None = None
+    """Whether a stream's frames are skipped to keep up. None decides by the stream's kind and pace."""
+    retries: int = 5
+    """How often a dropped connection is tried again."""
+
+    def __post_init__(self) -> None:
+        if self.fps is not None and not 0.001 <= self.fps < math.inf:
+            raise MotsError(f"--fps must be a number from 0.001 up, not {self.fps:g}")
+
+
+def find_footage(
+    source: str | Path, options: FootageOptions, overlays: str | Path | None = None
+) -> dict[str, FrameSource]:
+    """The sequences by name. An earlier run's `overlays`, in a folder inside the source, are not footage."""
+    if address := find_address(str(source)):
+        from mots_cli.formats.media.streams import VideoStream  # PyAV is slow to import.
+
+        sources: dict[str, FrameSource] = {address.name: VideoStream(address, options.live, options.retries)}
+    elif options.live:
+        raise MotsError(f"{source}: --live is for pipes, URLs and cameras; every frame of a file is tracked")
+    else:
+        sources = _without_overlays(find_frame_sources(Path(source)), Path(source), overlays)
+    folders = {name: found for name, found in sources.items() if isinstance(found, ImageFolder)}
+    if options.fps and not folders:
+        raise MotsError("--fps is for folders of frames; a video has its own timing")
+    return sources | {
+        name: replace(found, rate=options.fps, any_size=options.any_size) for name, found in folders.items()
+    }
+
+
+def _without_overlays(
+    sources: dict[str, FrameSource], root: Path, overlays: str | Path | None
+) -> dict[str, FrameSource]:
+    folder = Path(overlays).resolve() if overlays else None
+    if not folder or not folder.is_relative_to(root.resolve()):
+        return sources
+    from mots_cli.formats.media.encoding import was_drawn_here
+
+    drawn = {path for name in sources if was_drawn_here(path := folder / f"{name}.mp4")}
+    # A video that would be its own overlay is an input, and stays so that it is protected.
+    return {
+        name: found
+        for name, found in sources.items()
+        if (path := Path(str(found)).resolve()) not in drawn or path.stem == name
+    }

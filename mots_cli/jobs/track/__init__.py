@@ -1,0 +1,1 @@
+"""The main job: frames to segments to tracks to files, with every stage streaming."""

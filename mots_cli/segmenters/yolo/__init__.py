@@ -1,0 +1,1 @@
+"""A segment model exported from ultralytics to ONNX, run without ultralytics or torch."""
