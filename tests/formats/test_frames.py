@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mots_cli.core.errors import MotsError
-from mots_cli.formats.media.frames import find_frame_sources
 from mots_cli.formats.media.encoding import video_output
+from mots_cli.formats.media.frames import find_frame_sources
 
 NOISE = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
 

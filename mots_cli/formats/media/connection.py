@@ -66,7 +66,7 @@ class Connection:
 
     def _one_connection(self) -> Iterator[TimedPacket]:
         with self._open() as container:
-            can_seek = self._address.kind == "network" and container.size > 0
+            can_seek = self._address.kind == "network" and (container.size or 0) > 0
             packets = read_packets(container, self._address.shown, self._seek_to if can_seek else 0)
             if container.format.name == "mpjpeg" and self._address.kind == "network":
                 self.is_live, packets = True, on_wall_clock(packets)

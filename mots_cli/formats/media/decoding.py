@@ -84,12 +84,12 @@ class _Shower:
     def __init__(self, flaws: _Flaws) -> None:
         self._flaws = flaws
         self._screen: Screen | None = None
-        self._views: dict[object, View] = {}
+        self._views: dict[tuple[int, int, float], View] = {}
         self._last_size: tuple[int, int] | None = None
 
     def frame(self, number: int, time: float, picture: av.VideoFrame, codec: Codec) -> Frame:
-        pixel_aspect = codec.pixel_aspect or codec.decoder.sample_aspect_ratio
-        shape = picture.width, picture.height, str(pixel_aspect)
+        pixel_aspect = codec.pixel_aspect or float(codec.decoder.sample_aspect_ratio or 1)
+        shape = picture.width, picture.height, pixel_aspect
         if shape not in self._views:
             self._views[shape] = find_view(picture, pixel_aspect)
         view = self._views[shape]

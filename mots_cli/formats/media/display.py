@@ -4,11 +4,11 @@ import struct
 import threading
 from collections import defaultdict
 from contextlib import nullcontext
-from fractions import Fraction
 from typing import NamedTuple
 
 import av
 import numpy as np
+from av.filter import Graph
 
 from mots_cli.core.masks import check_size
 
@@ -26,8 +26,8 @@ class View(NamedTuple):
     turns: tuple[str, ...]
 
 
-def find_view(picture: av.VideoFrame, pixel_aspect: Fraction | None) -> View:
-    height, width = picture.height, round(picture.width * (pixel_aspect or 1))
+def find_view(picture: av.VideoFrame, pixel_aspect: float) -> View:
+    height, width = picture.height, round(picture.width * pixel_aspect)
     check_size(height, width)
     turns = _turns(picture)
     return View((width, height) if "transpose" in turns else (height, width), turns)
@@ -49,7 +49,7 @@ class Screen:
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
-        self._idle_graphs: defaultdict[tuple[str, ...], list[av.filter.Graph]] = defaultdict(list)
+        self._idle_graphs: defaultdict[tuple[str, ...], list[Graph]] = defaultdict(list)
         self._tone_mapper = threading.Lock()
 
     def show(self, picture: av.VideoFrame, view: View, height: int, width: int) -> np.ndarray:
@@ -89,8 +89,8 @@ class Screen:
         return (max(round(height / wider), 1), width) if wider > 1 else (height, max(round(width * wider), 1))
 
 
-def _build_graph(filters: tuple[str, ...]) -> av.filter.Graph:
-    graph = av.filter.Graph()
+def _build_graph(filters: tuple[str, ...]) -> Graph:
+    graph = Graph()
     graph.threads = 1  # Each frame already has a thread of its own.
     nodes = []
     for text in filters:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NamedTuple
 
 import av
@@ -32,7 +31,7 @@ class Codec:
 
     decoder: av.VideoCodecContext
     period: float
-    pixel_aspect: Fraction | None
+    pixel_aspect: float | None
 
 
 class TimedPacket(NamedTuple):
@@ -80,8 +79,9 @@ def stated_rate(stream: av.VideoStream) -> float:
 def read_packets(container: InputContainer, name: str, seek_to: float = 0) -> Iterator[TimedPacket]:
     """The packets from the first keyframe on, or from one before `seek_to` seconds if frames can be numbered there."""
     stream = video_stream(container, name)
-    decoder, own_aspect = stream.codec_context, stream.sample_aspect_ratio
-    codec = Codec(decoder, 1 / stated_rate(stream), own_aspect if own_aspect != decoder.sample_aspect_ratio else None)
+    decoder, aspect = stream.codec_context, stream.sample_aspect_ratio
+    overruling_aspect = float(aspect) if aspect and aspect != decoder.sample_aspect_ratio else None
+    codec = Codec(decoder, 1 / stated_rate(stream), overruling_aspect)
     timeline = _Timeline(stream, codec.period)
     if seek_to > _SEEK_MARGIN_SECONDS and _has_constant_rate(stream) and timeline.has_timestamps:
         timeline.seek(container, seek_to - _SEEK_MARGIN_SECONDS)
