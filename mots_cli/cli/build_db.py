@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from mots_cli.cli.options import Datasets, Exclude, Quiet
+from mots_cli.cli.options import Datasets, Exclude, Quiet, split_list
 from mots_cli.cli.terminal import print_table, progress
 
 
@@ -13,17 +13,20 @@ def build_db(
     exclude: Exclude = None,
     quiet: Quiet = False,
 ) -> None:
-    """Cut every labelled track into an instance database for CCP.
+    """Cut labelled objects out, for training to paste.
+
+    Training pastes moving objects into its clips, so that the model sees more of them and more crowding. This command
+    cuts every labelled track out of its frames into one file, the instance database, which `mots train --db` and
+    `mots augment-preview` read. It prints how many tracks and crops each class has.
+
+    Give each dataset's root as its tool exported it. An export's own validation and test splits are left out.
 
     Example: mots build-db demo -o instances.db
     """
-    from mots_cli.ccp.database import InstanceDatabase, build_database
-    from mots_cli.formats.datasets.loading import load_datasets
-    from mots_cli.system.files import refuse_overwriting
+    from mots_cli.jobs.build_db import DatabaseJob
 
-    loaded = load_datasets(datasets, exclude or ())
-    refuse_overwriting([output], (path for dataset in loaded for path in dataset.files()))
-    with progress("Cutting out instances", sum(dataset.frame_count for dataset in loaded), quiet) as advance:
-        build_database(loaded, output, advance)
+    job = DatabaseJob(datasets, output, split_list(exclude))
+    with progress("Cutting out instances", job.frame_count, quiet) as advance:
+        summary = job.run(advance)
     if not quiet:
-        print_table(["class", "tracks", "crops", "longest track"], InstanceDatabase(output).summary())
+        print_table(["class", "tracks", "crops", "longest track"], summary)

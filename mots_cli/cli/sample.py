@@ -4,33 +4,26 @@ from typing import Annotated
 import typer
 
 from mots_cli.cli.options import Quiet, Seed
-from mots_cli.cli.terminal import say
-from mots_cli.core.errors import MotsError
+from mots_cli.cli.terminal import progress, say
+from mots_cli.core.errors import counted
 
 
 def sample(
     folder: Annotated[Path, typer.Argument(help="Where to write images/ and instances_txt/.")],
-    frames: Annotated[int, typer.Option(min=1, max=999_999, help="Frames in each scene.")] = 60,
-    scenes: Annotated[int, typer.Option(min=1, help="Different scenes to render.")] = 1,
+    frames: Annotated[int, typer.Option(min=1, max=999_999, help="The number of frames in each scene.")] = 60,
+    scenes: Annotated[int, typer.Option(min=1, help="The number of different scenes.")] = 1,
     seed: Seed = 0,
     quiet: Quiet = False,
 ) -> None:
-    """Render a small labelled street scene to try the commands on.
+    """Draw a small labelled street scene to try commands on.
+
+    Cars and people pass each other in a cartoon street. The frames go in images/ and their exact masks and ids in
+    instances_txt/, so the folder can be tracked, scored against and trained on.
 
     Example: mots sample demo
     """
-    from mots_cli.drawing.sample import render_scene
-    from mots_cli.formats.media.images import write_image
-    from mots_cli.formats.tracks.mots_text import format_tracks
-    from mots_cli.system.files import text_output
+    from mots_cli.jobs.sample import write_sample
 
-    for scene_seed in range(seed, seed + scenes):
-        name = f"street-{scene_seed}"
-        images = folder / "images" / name
-        if (images / f"{frames:06}.jpg").exists():
-            raise MotsError(f"{images}: already holds a longer scene; choose another folder")
-        with text_output(folder / "instances_txt" / f"{name}.txt") as labels:
-            for frame, (image, segments) in enumerate(render_scene(frames, scene_seed)):
-                write_image(images / f"{frame:06}.jpg", image)
-                labels.write(format_tracks(frame, segments))
-    say(f"Wrote {scenes * frames} labelled frames to {folder}", quiet)
+    with progress("Drawing", scenes * frames, quiet) as advance:
+        write_sample(folder, frames, scenes, seed, advance)
+    say(f"Wrote {counted(scenes * frames, 'labelled frame')} to {folder}", quiet)
