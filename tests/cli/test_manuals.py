@@ -1,10 +1,14 @@
 import shutil
 import subprocess
+import sys
 
 import pytest
 
+from mots_cli.ccp.settings import CcpSettings
 from mots_cli.cli.manuals.__main__ import generated_files
+from mots_cli.cli.manuals.settings import settings_reference
 from mots_cli.cli.manuals.tree import read_tree
+from mots_cli.training.recipe import Recipe
 from tests.support import ROOT
 
 CASES = [
@@ -22,14 +26,25 @@ def shell(name, script):
 
 
 def test_the_committed_files_are_fresh():
-    committed = [*ROOT.glob("man/*"), *ROOT.glob("completions/*")]
-    stored = {path.relative_to(ROOT).as_posix(): path.read_text() for path in committed}
+    committed = [*ROOT.glob("man/*"), *ROOT.glob("completions/*"), ROOT / "docs/settings.md"]
+    stored = {path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8") for path in committed}
     assert stored == generated_files(), "run: python -m mots_cli.cli.manuals"
 
 
 def test_every_help_ends_with_an_example_of_its_own_command():
     for command in read_tree()[1]:
-        assert f"mots {command.name} " in command.example
+        assert any(f"mots {command.name} " in example for example in command.examples)
+
+
+def test_the_settings_reference_gives_the_recipes_own_defaults():
+    reference = settings_reference()
+    assert f"| `max_blocks` | `{Recipe().ccp.max_blocks}` | a whole number, from 0 to 1000 | " in reference
+    assert Recipe().ccp.max_blocks != CcpSettings().max_blocks
+
+
+def test_the_manuals_are_made_without_torch():
+    script = "import sys; import mots_cli.cli.manuals.__main__ as m; m.generated_files(); print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True).stdout == "False\n"
 
 
 @pytest.mark.parametrize(("typed", "expected"), CASES)

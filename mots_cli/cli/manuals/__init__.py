@@ -1,1 +1,1 @@
-"""Man pages and shell completions, made from the command tree. `python -m mots_cli.cli.manuals` rewrites them."""
+"""Man pages, shell completions and the settings reference. `python -m mots_cli.cli.manuals` rewrites them."""

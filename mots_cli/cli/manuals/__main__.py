@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from mots_cli.cli.manuals.man import man_pages
+from mots_cli.cli.manuals.settings import settings_reference
 from mots_cli.cli.manuals.shells import bash_script, fish_script, zsh_script
 from mots_cli.cli.manuals.tree import read_tree
 
@@ -13,6 +14,7 @@ def generated_files() -> dict[str, str]:
         "completions/mots": bash_script(*tree),
         "completions/_mots": zsh_script(*tree),
         "completions/mots.fish": fish_script(*tree),
+        "docs/settings.md": settings_reference(),
     }
 
 

@@ -47,7 +47,8 @@ def zsh_script(root: Command, commands: list[Command]) -> str:
     lines.append("case $words[1] in")
     for command in commands:
         specifications = [_zsh_option(option, flag) for option in command.options for flag in option.flags]
-        specifications += ["*:path:_files"] * bool(command.arguments)
+        if command.arguments:
+            specifications.append("*:path:_files")
         lines.append(" \\\n        ".join([f"    {command.name}) _arguments", *map(quote, specifications)]) + " ;;")
     return "\n".join([*lines, "esac"]) + "\n"
 
@@ -66,16 +67,22 @@ def _flags(command: Command) -> str:
 
 
 def _brief(option: Parameter) -> str:
-    return option.help.split(" [")[0]
+    """The first sentence, since a menu has one line for each option."""
+    return re.split(r"(?<=\.) (?=[A-Z])", option.help)[0]
 
 
 def _zsh_option(option: Parameter, flag: str) -> str:
     description = re.sub(r"([][:])", r"\\\1", _brief(option))
     if not option.value:
         return f"{flag}[{description}]"
-    actions = [f"compadd {' '.join(option.choices)}"] * bool(option.choices) + ["_files"] * option.takes_path
+    actions = []
+    if option.choices:
+        actions.append(f"compadd {' '.join(option.choices)}")
+    if option.takes_path:
+        actions.append("_files")
     action = "{" + "; ".join(actions) + "}" if actions else " "
-    return f"{'*' * option.repeats}{flag}{'=' * flag.startswith('--')}[{description}]:value:{action}"
+    repeatable, equals = "*" if option.repeats else "", "=" if flag.startswith("--") else ""
+    return f"{repeatable}{flag}{equals}[{description}]:value:{action}"
 
 
 def _fish_option(option: Parameter) -> str:

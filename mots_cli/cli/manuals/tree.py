@@ -1,5 +1,6 @@
 """The command tree as plain data."""
 
+import re
 import typing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +13,14 @@ from mots_cli.segmenters.ccpnet.model_file import bundled_models
 from mots_cli.segmenters.choice import PRETRAINED_PAIR
 from mots_cli.tracking.settings import PRESETS
 
-_EXAMPLE = "Example: "
+_EXAMPLE = re.compile(r"^\s*Examples?:", re.MULTILINE)
+_STATED_DEFAULT = re.compile(r"\s*\[default: (.*)\]$")
 _PATH_OR_NAME = {"--model", "--init", "--recipe", "--box-model", "--mask-model"}
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """An argument has no flags, and a switch has no `value`."""
+    """An argument has no flags, and a switch has no `value`. `default` is empty where there is none to state."""
 
     flags: tuple[str, ...]
     value: str
@@ -26,6 +28,8 @@ class Parameter:
     choices: tuple[str, ...] = ()
     takes_path: bool = False
     repeats: bool = False
+    required: bool = False
+    default: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Command:
     name: str
     summary: str
     details: list[str]
-    example: str
+    examples: list[str]
     arguments: list[Parameter]
     options: list[Parameter]
 
@@ -45,34 +49,61 @@ VERSION = Parameter(("--version",), "", "Show the version.")
 def read_tree() -> tuple[Command, list[Command]]:
     """`mots` itself, and its commands."""
     group: Any = typer.main.get_command(app)
-    root = Command("mots", group.help, [], group.epilog.removeprefix(_EXAMPLE), [], [VERSION, HELP])
+    summary, details, examples = _sections(f"{group.help}\n\n{group.epilog}")
+    root = Command("mots", summary, details, examples, [], [VERSION, HELP])
     return root, [_command(command) for command in group.commands.values()]
 
 
+def _sections(text: str) -> tuple[str, list[str], list[str]]:
+    """A help text's first line, its other paragraphs, and the command lines after `Example:`."""
+    prose, *examples = _EXAMPLE.split(text.replace("\b", ""))
+    summary, *details = (" ".join(paragraph.split()) for paragraph in prose.strip().split("\n\n"))
+    lines = [line.strip() for example in examples for line in example.splitlines()]
+    return summary, list(filter(None, details)), list(filter(None, lines))
+
+
 def _command(command: Any) -> Command:
-    summary, *details, example = (" ".join(paragraph.split()) for paragraph in command.help.split("\n\n"))
     hints = typing.get_type_hints(command.callback.__wrapped__)
     parameters = [_parameter(parameter, hints[parameter.name]) for parameter in command.params]
-    arguments, options = [p for p in parameters if not p.flags], [p for p in parameters if p.flags]
-    return Command(command.name, summary, details, example.removeprefix(_EXAMPLE), arguments, [*options, HELP])
+    arguments = [parameter for parameter in parameters if not parameter.flags]
+    options = [parameter for parameter in parameters if parameter.flags]
+    return Command(command.name, *_sections(command.help), arguments, [*options, HELP])
 
 
 def _parameter(parameter: Any, hint: Any) -> Parameter:
-    kinds = _leaves(hint)
+    text = " ".join(parameter.help.split())
     if parameter.param_type_name == "argument":
-        return Parameter((), parameter.metavar or parameter.name.upper(), parameter.help, (), True, parameter.nargs < 0)
+        name = parameter.metavar or parameter.name.upper()
+        return Parameter((), name, text, takes_path=True, repeats=parameter.nargs < 0, required=parameter.required)
+    kinds = _leaves(hint)
     flags = tuple(sorted([*parameter.opts, *parameter.secondary_opts], key=len))
     literals = tuple(kind for kind in kinds if isinstance(kind, str))
-    by_kind = "PATH" if Path in kinds else "N" if int in kinds or float in kinds else "|".join(literals) or "NAME"
-    value = "" if bool in kinds else parameter.metavar or by_kind
-    default = f" [default: {parameter.default}]" if value and parameter.default is not None else ""
-    required = " [required]" if parameter.required else ""
-    text = " ".join(parameter.help.split()) + (required or default)
-    choices = literals or _known_names(flags[-1])
-    return Parameter(flags, value, text, choices, value == "PATH" or flags[-1] in _PATH_OR_NAME, parameter.multiple)
+    value = "" if bool in kinds else parameter.metavar or _value_name(kinds, literals)
+    default = str(parameter.default) if value and parameter.default is not None else ""
+    if stated := _STATED_DEFAULT.search(text):
+        text, default = text[: stated.start()], stated[1]
+    return Parameter(
+        flags,
+        value,
+        text,
+        choices=literals or _known_names(flags[-1]),
+        takes_path=value == "PATH" or flags[-1] in _PATH_OR_NAME,
+        repeats=parameter.multiple,
+        required=parameter.required,
+        default=default,
+    )
+
+
+def _value_name(kinds: list[Any], literals: tuple[str, ...]) -> str:
+    if Path in kinds:
+        return "PATH"
+    if int in kinds or float in kinds:
+        return "N"
+    return "|".join(literals) or "NAME"
 
 
 def _leaves(hint: Any) -> list[Any]:
+    """The types and literal values in a hint such as `list[Path] | None`."""
     return [leaf for part in typing.get_args(hint) for leaf in _leaves(part)] or [hint]
 
 
