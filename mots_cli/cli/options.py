@@ -88,12 +88,3 @@ def seconds(option: str | None, default: float) -> float:
         raise MotsError(f"cannot read the time {option!r}; write seconds like 90 or 1.5, or minutes like 1:30")
     hours, minutes, rest = (float(part or 0) for part in found.groups())
     return 3600 * hours + 60 * minutes + rest
-
-
-def parse_class_map(options: list[str] | None) -> dict[int, int]:
-    pairs = {}
-    for text in split_list(options):
-        if not (found := re.fullmatch(r"(-?\d{1,18})\s*[=:]\s*(\d{1,18})", text)):
-            raise MotsError(f"cannot read --class-map {text!r}; write it like 0=2")
-        pairs[int(found[1])] = int(found[2])
-    return pairs

@@ -6,7 +6,7 @@ import typer
 from mots_cli.cli.options import FirstFrame, Quiet
 from mots_cli.cli.terminal import progress
 from mots_cli.core.errors import MotsError
-from mots_cli.jobs.sequences import for_each_sequence, labels_for, output_paths
+from mots_cli.jobs.sequences import for_each_sequence, output_paths
 
 
 def render(
@@ -28,22 +28,25 @@ def render(
     """
     from mots_cli.drawing.film import film_tracks
     from mots_cli.drawing.review import find_marks, pair_with_frames
+    from mots_cli.formats.catalogue import tracks_for
     from mots_cli.formats.media.frames import find_frame_sources, numbered_from
-    from mots_cli.formats.tracks.reading import read_tracks
+    from mots_cli.scoring.tables import read_table
     from mots_cli.system.files import refuse_overwriting
 
     if output == "-":
         raise MotsError("-o needs a file or folder")
     sources = find_frame_sources(source)
-    results = labels_for(sources, tracks, allow_fewer=True)
-    truths = labels_for(results, gt) if gt else {}
+    results = tracks_for(sources, tracks, allow_fewer=True)
+    truths = tracks_for(results, gt) if gt else {}
     outputs = output_paths(output, source, results, ".mp4")
     footage = (path for frames in sources.values() for path in frames.files())
-    refuse_overwriting(outputs.values(), [*footage, *results.values(), *truths.values()])
+    refuse_overwriting(
+        outputs.values(), [*footage, *(f for s in (*results.values(), *truths.values()) for f in s.files)]
+    )
 
     def run(name: str) -> None:
-        table, frames, path = read_tracks(results[name]), sources[name], outputs[name]
-        marks = find_marks(read_tracks(truths[name]), table, name) if gt else {}
+        table, frames, path = read_table(results[name]), sources[name], outputs[name]
+        marks = find_marks(read_table(truths[name]), table, name) if gt else {}
         assert path
         with progress(name, frames.frame_count(), quiet) as advance:
             for _ in film_tracks(

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mots_cli.cli.options import ClassMap, Config, MinScore, Offline, Preset, Quiet, Seed, TracksOutput, parse_class_map
+from mots_cli.cli.options import ClassMap, Config, MinScore, Offline, Preset, Quiet, Seed, TracksOutput, split_list
 from mots_cli.cli.sequences import attempt, output_paths, raise_failures
 from mots_cli.cli.terminal import progress, warn
 from mots_cli.core.errors import MotsError
@@ -36,7 +36,8 @@ def sort_track(
     Example: cat detections.txt | mots sort-track - | mots evaluate gt.txt -
     """
     from mots_cli.core.settings import override
-    from mots_cli.formats.tracks.detections import find_detection_files
+    from mots_cli.formats.catalogue import find_detections
+    from mots_cli.formats.tracks.class_map import parse_class_map
     from mots_cli.jobs.sort_track import DetectionJob
     from mots_cli.system.files import refuse_overwriting
     from mots_cli.system.parallel import process_map
@@ -47,15 +48,15 @@ def sort_track(
     settings = override(load_settings(preset, config), options, "options")
     if settings.tracker != "sort" and any(value is not None for value in for_sort.values()):
         raise MotsError("--match, --iou-threshold and --kalman belong to SORT; add --preset sort")
-    files, job = find_detection_files(source), DetectionJob(settings, offline, parse_class_map(class_map), seed)
+    files, job = find_detections(source), DetectionJob(settings, offline, parse_class_map(split_list(class_map)), seed)
     outputs = output_paths(output, source, files, ".txt")
-    refuse_overwriting(outputs.values(), [*files.values(), config])
+    refuse_overwriting(outputs.values(), [source, *(file for found in files.values() for file in found.files), config])
     if len(files) == 1:
         with progress(name := next(iter(files)), None, quiet) as advance:
             warnings = job.run(files[name], outputs[name], advance)
         warn(*warnings)
         return
-    longest_first = sorted(files, key=lambda name: -files[name].stat().st_size)
+    longest_first = sorted(files, key=lambda name: -len(files[name].files))
     outcomes = process_map(attempt, [partial(job.run, files[name], outputs[name]) for name in longest_first])
     # The first outcome is taken before the bar starts its thread, since forking beside a thread is unsafe.
     finished = [next(outcomes)]

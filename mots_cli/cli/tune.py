@@ -3,8 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mots_cli.cli.options import ClassMap, Config, Offline, Preset, Quiet, Seed, parse_class_map, split_list
-from mots_cli.cli.sequences import labels_for
+from mots_cli.cli.options import ClassMap, Config, Offline, Preset, Quiet, Seed, split_list
 from mots_cli.cli.terminal import print_table, progress, warn
 from mots_cli.core.errors import MotsError
 
@@ -32,26 +31,26 @@ def tune(
     """
     from functools import partial
 
-    from mots_cli.formats.tracks.detections import DetectionReader, find_detection_files
-    from mots_cli.formats.tracks.reading import read_tracks
+    from mots_cli.formats.catalogue import find_detections, tracks_for
+    from mots_cli.formats.tracks.class_map import parse_class_map
     from mots_cli.jobs import tune as tuning
+    from mots_cli.scoring.tables import read_table
     from mots_cli.system.files import refuse_overwriting, text_output
     from mots_cli.tracking.settings import format_settings, load_settings
 
-    start, files = load_settings(preset, config), find_detection_files(detections)
-    labels, held_out = labels_for(files, truth), split_list(hold_out) or list(files)[1::3]
+    start, files = load_settings(preset, config), find_detections(detections)
+    labels, held_out = tracks_for(files, truth), split_list(hold_out) or list(files)[1::3]
     if unknown := set(held_out) - files.keys():
         raise MotsError(f"{detections} has no sequence {min(unknown)}")
     if files.keys() <= set(held_out):
         raise MotsError("every sequence is held out, so none is left to tune on")
-    refuse_overwriting([output], [*files.values(), *labels.values(), config])
+    refuse_overwriting([output], [*(f for s in (*files.values(), *labels.values()) for f in s.files), config])
     groups: dict[str, list[tuning.Example]] = {"tuned on": [], "held out": []}
     for name, path in files.items():
-        reader = DetectionReader(path, parse_class_map(class_map), wait=True)
-        example = tuning.Example(name, list(reader), read_tracks(labels[name]))
+        reader = path.detections(parse_class_map(split_list(class_map)), wait=True)
+        example = tuning.Example(name, list(reader), read_table(labels[name]))
         example.check_numbering(start)
         groups["held out" if name in held_out else "tuned on"].append(example)
-        warn(*reader.warnings())
     if not held_out:
         warn("with one sequence nothing is held out, so the gain shown is optimistic")
     measure = partial(tuning.measure, metric=metric, offline=offline)

@@ -13,10 +13,10 @@ def box_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     sides -= np.maximum(ours[:2], theirs[:2])
     np.maximum(sides, 0, out=sides)
     shared = sides[0] * sides[1]
-    return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, 1e-12)
+    return shared / np.maximum(box_areas(first)[:, None] + box_areas(second) - shared, 1e-12)
 
 
-def _areas(boxes: np.ndarray) -> np.ndarray:
+def box_areas(boxes: np.ndarray) -> np.ndarray:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 
 

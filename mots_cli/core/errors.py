@@ -29,14 +29,26 @@ def describe_system_error(error: OSError) -> str:
 
 
 class Faults:
-    """Collects a file's faulty lines, so that one run reports the first several."""
+    """Collects a file's faulty lines, so that one run reports the first several.
 
-    def __init__(self, source: str) -> None:
+    unit: what the numbers count. A JSON array has entries, and an export has frames.
+    """
+
+    def __init__(self, source: str, unit: str = "line") -> None:
         self.source = source
+        self.unit = unit
         self._found: list[tuple[int, str]] = []
 
+    def place(self, line: int) -> str:
+        """Such as `gt.txt:3` or `results.json: entry 3`."""
+        return f"{self.source}:{line}" if self.unit == "line" else f"{self.source}: {self.unit} {line}"
+
+    def reference(self, line: int) -> str:
+        """Such as `on line 3` or `in entry 3`."""
+        return f"{'on' if self.unit == 'line' else 'in'} {self.unit} {line}"
+
     def add(self, line: int, cause: object) -> None:
-        self._found.append((line, f"{self.source}:{line}: {cause}"))
+        self._found.append((line, f"{self.place(line)}: {cause}"))
         if len(self._found) >= MAX_FAULTS_SHOWN:
             self.raise_any()
 

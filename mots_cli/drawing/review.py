@@ -6,10 +6,10 @@ from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import FrameSegments
 from mots_cli.drawing.overlay import Mark
 from mots_cli.formats.media.frames import Frame
-from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.alignment import likely_offset
 from mots_cli.scoring.clear import list_events, match_clear
 from mots_cli.scoring.protocol import compare
+from mots_cli.scoring.tables import TrackTable
 
 _FRAMES_A_SWITCH_SHOWS = 8
 

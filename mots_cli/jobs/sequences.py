@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mots_cli.core.errors import MotsError, describe_system_error
 
@@ -28,19 +28,6 @@ def output_paths(option: str | None, source: Path, names: Collection[str], suffi
     if path.is_file() or (suffix and path.suffix.lower() == suffix and not path.is_dir()):
         raise MotsError(f"{path}: a folder is needed here, to hold <sequence>{suffix} for each sequence")
     return {name: path / f"{name}{suffix}" for name in names}
-
-
-def labels_for(names: Collection[str], path: Path, allow_fewer: bool = False) -> dict[str, Any]:
-    """Each sequence's tracks or ground truth under `path`. A lone sequence and file pair up, however named."""
-    from mots_cli.scoring.inputs import find_label_sources, open_root
-
-    labels = find_label_sources(open_root(path))
-    if len(names) == len(labels) == 1:
-        return dict(zip(names, labels.values(), strict=True))
-    missing = [name for name in names if name not in labels]
-    if missing and (not allow_fewer or len(missing) == len(names)):
-        raise MotsError(f"{path} has no sequence {missing[0]}")
-    return {name: labels[name] for name in names if name in labels}
 
 
 def for_each_sequence(names: Collection[str], job: Callable[[str], None]) -> None:

@@ -9,12 +9,10 @@ import numpy as np
 
 from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import FrameSegments
-from mots_cli.formats.tracks.box_table import table_of_boxes
-from mots_cli.formats.tracks.mots_text import table_of_segments
-from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.alignment import likely_offset
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import Tally, combine
+from mots_cli.scoring.tables import TrackTable, table_of
 from mots_cli.tracking.pipeline import track_segments
 from mots_cli.tracking.settings import TrackerSettings
 
@@ -31,9 +29,8 @@ class Example:
     truth: TrackTable
 
     def track(self, settings: TrackerSettings, offline: bool) -> TrackTable:
-        has_masks = any(segment.mask for _, segments in self.detections for segment in segments)
         tracks = track_segments(self.detections, settings, offline)
-        return (table_of_segments if has_masks else table_of_boxes)(tracks, f"the tracks of {self.name}")
+        return table_of(tracks, f"the tracks of {self.name}")
 
     def check_numbering(self, settings: TrackerSettings) -> None:
         """Settings tuned on frames that are out of step would be worthless."""

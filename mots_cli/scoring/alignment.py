@@ -1,26 +1,31 @@
-"""Noticing a result whose frame numbers are off by one, as when one tool counts from 0 and another from 1."""
+"""Noticing a result whose frame numbers are shifted, as when one tool counts from 0 and another from 1."""
+
+import math
 
 import numpy as np
 
-from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.comparison import MATCH_IOU
-from mots_cli.scoring.overlaps import find_overlaps
+from mots_cli.scoring.protocol import in_shape_of
+from mots_cli.scoring.tables import TrackTable
 
 _SAMPLED_FRAMES = 24
 _MIN_FRAMES = 12
 _STANDARD_ERRORS = 5
+_LATE_START = 4
+"""A tracker may take this many frames to confirm its first tracks."""
+_GOOD_FIT = 0.25
 
 
 def likely_offset(truth: TrackTable, result: TrackTable) -> int:
     """The +1 or -1 that clearly brings the result's frames into step with the truth's, or 0."""
     if not len(truth.frame) or not len(result.frame):
         return 0
-    frames = result.frame[np.flatnonzero(np.diff(result.frame, prepend=-1))]
-    frames = frames[:: -(-len(frames) // _SAMPLED_FRAMES)]
-    as_numbered = _fit(truth, result, 0, frames)
-    first_gap, last_gap = truth.frame[0] - result.frame[0], truth.frame[-1] - result.frame[-1]
+    result = in_shape_of(truth, result)
+    frames = sample_frames(result)
+    as_numbered = fit(truth, result, frames)
+    first_gap, last_gap = _gaps(truth, result)
     for offset in (1, -1):
-        gains = _fit(truth, result, offset, frames) - as_numbered
+        gains = fit(truth, result, frames, offset) - as_numbered
         # A better fit alone may be chance. It needs either many frames, or a span that is off by as much.
         consistent = len(gains) >= _MIN_FRAMES and gains.mean() * len(gains) ** 0.5 > _STANDARD_ERRORS * gains.std()
         if gains.sum() > 0 and (consistent or first_gap == last_gap == offset):
@@ -28,8 +33,41 @@ def likely_offset(truth: TrackTable, result: TrackTable) -> int:
     return 0
 
 
-def _fit(truth: TrackTable, result: TrackTable, offset: int, frames: np.ndarray) -> np.ndarray:
-    """Each frame's total IoU over pairs that could match."""
-    overlaps = find_overlaps(truth, result, offset, frames)
-    sample = frames.searchsorted(result.frame[overlaps.result])
-    return np.bincount(sample, overlaps.iou * (overlaps.iou >= MATCH_IOU), len(frames))
+def larger_offset(truth: TrackTable, result: TrackTable, matches_little: bool) -> int:
+    """An offset of any size that fits far better than none, as when a clip was cut from a longer video, or 0."""
+    first_gap, last_gap = _gaps(truth, result)
+    candidates = {first_gap} if first_gap == last_gap else set()
+    if matches_little:
+        candidates |= {first_gap + late for late in range(_LATE_START + 1)} | {last_gap}
+        candidates |= {start - int(result.frame[0]) for start in (0, 1)}
+    if not (candidates := candidates - {0}):
+        return 0
+    frames = sample_frames(result)
+    fits = {offset: fit(truth, result, frames, offset).sum() for offset in sorted(candidates, key=abs)}
+    best = max(fits, key=fits.__getitem__)
+    return best if is_far_better(fits[best], truth, result, frames) else 0
+
+
+def is_far_better(other_fit: float, truth: TrackTable, result: TrackTable, frames: np.ndarray) -> bool:
+    """Whether another reading of the result's `frames` fits well, and clearly better than they do as they are."""
+    row_count = np.isin(result.frame, frames).sum()
+    return bool(other_fit > max(_GOOD_FIT * row_count, 1.2 * fit(truth, result, frames).sum()))
+
+
+def sample_frames(table: TrackTable) -> np.ndarray:
+    """A few of the table's frames, evenly spread."""
+    frames = table.frame[np.flatnonzero(np.diff(table.frame, prepend=table.frame[0] - 1))]
+    return frames[:: math.ceil(len(frames) / _SAMPLED_FRAMES)]
+
+
+def fit(truth: TrackTable, result: TrackTable, frames: np.ndarray, offset: int = 0) -> np.ndarray:
+    """For each of the result's `frames`, the total IoU of the pairs that could match, `offset` later in the truth."""
+    totals = []
+    for true_rows, result_rows in zip(truth.rows_of(frames + offset), result.rows_of(frames), strict=True):
+        ious = truth.ious(true_rows, result, result_rows)
+        totals.append(ious[ious >= MATCH_IOU].sum())
+    return np.array(totals)
+
+
+def _gaps(truth: TrackTable, result: TrackTable) -> tuple[int, int]:
+    return int(truth.frame[0] - result.frame[0]), int(truth.frame[-1] - result.frame[-1])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mots_cli.core.assignment import best_assignment, settle_clear_winners
-from mots_cli.formats.tracks.reading import TrackTable
 from mots_cli.scoring.overlaps import Overlaps
+from mots_cli.scoring.tables import TrackTable
 
 EPSILON = float(np.finfo(float).eps)
 MATCH_IOU = 0.5

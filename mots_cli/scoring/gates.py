@@ -8,11 +8,13 @@ from typing import NamedTuple
 from mots_cli.core.errors import MotsError
 from mots_cli.formats.datasets.classes import canonical_name
 from mots_cli.scoring.evaluation import Evaluation
-from mots_cli.scoring.metrics import METRIC_NAMES
+from mots_cli.scoring.metrics import METRIC_NAMES, STILL_METRICS
 from mots_cli.system.files import read_json
 
 REPORT_FORMAT = 1
-_BASELINE_METRICS = ("HOTA", "sMOTSA", "IDF1")
+_BASELINE_METRICS = ("HOTA", "sMOTSA", "IDF1", "AP")
+_OTHER_NAMES = {"mota": "MOTSA", "motp": "MOTSP", "moda": "MODSA", "smota": "sMOTSA", "idsw": "IDS", "map": "AP"}
+"""What box benchmarks and other scorers call our metrics."""
 _ROUNDING = 1e-9
 
 
@@ -36,9 +38,10 @@ def parse_gate(text: str, is_ceiling: bool = False) -> Gate:
     found = re.fullmatch(r"\s*(?:(.+)[:./])?\s*(\w+)\s*=\s*(-?\d+\.?\d*|-?\.\d+)\s*%?\s*", text)
     if not found:
         raise MotsError(f"cannot read the gate {text!r}; write it like HOTA=60 or car:HOTA=60")
-    metric = {name.lower(): name for name in METRIC_NAMES}.get(found[2].lower())
+    names = (*METRIC_NAMES, *STILL_METRICS)
+    metric = ({name.lower(): name for name in names} | _OTHER_NAMES).get(found[2].lower())
     if not metric:
-        raise MotsError(f"unknown metric {found[2]!r} in the gate {text!r}; choose from {' '.join(METRIC_NAMES)}")
+        raise MotsError(f"unknown metric {found[2]!r} in the gate {text!r}; choose from {' '.join(names)}")
     return Gate(found[1] and canonical_name(found[1]), metric, float(found[3]), is_ceiling)
 
 
@@ -74,6 +77,9 @@ def check_baseline(evaluation: Evaluation, path: Path, tolerance: float) -> list
 
 
 def _check(evaluation: Evaluation, result: str, gate: Gate) -> list[Verdict]:
+    if evaluation.of_stills != (gate.metric in STILL_METRICS):
+        kind = "has no track ids, so it is scored by AP" if evaluation.of_stills else "has tracks, and AP is for stills"
+        raise MotsError(f"there is no {gate.metric} to check: the ground truth {kind}")
     classes = evaluation.results[result]
     with_truth = [name for name, scores in classes.items() if scores.combined.true_count]
     verdicts = []

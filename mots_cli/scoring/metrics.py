@@ -90,6 +90,7 @@ class Tally:
 
 COUNTS = ("TP", "FP", "FN", "IDS", "Frag", "MT", "PT", "ML")
 METRIC_NAMES = tuple(Tally().metrics())
+STILL_METRICS = ("AP", "AP50", "AP75", "objects")
 
 
 def tally(comparison: Comparison, matches: Matches) -> Tally:

@@ -1,19 +1,19 @@
-"""Which ground-truth and result rows overlap, for a whole sequence at once and without decoding a pixel."""
+"""Which ground-truth and result rows overlap, for a whole sequence and without decoding a pixel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mots_cli.core.boxes import box_ious
-from mots_cli.core.rle import Intervals
-from mots_cli.formats.tracks.box_table import BoxTable
-from mots_cli.formats.tracks.mask_table import MaskTable
-from mots_cli.formats.tracks.reading import TrackTable
+from mots_cli.core.boxes import box_areas, box_ious
+from mots_cli.scoring.mask_runs import Runs, decode_runs, frame_windows
+from mots_cli.scoring.tables import BoxTable, MaskTable, TrackTable
+from mots_cli.system.parallel import ordered_map
 
 
 class Overlaps(NamedTuple):
-    """Pairs of rows that share pixels, ordered by the truth's row. `covered` is the share of the result's mask."""
+    """Pairs of rows that share pixels, ordered by the truth's row. `covered` is the share of the result's shape."""
 
     truth: np.ndarray
     result: np.ndarray
@@ -21,83 +21,90 @@ class Overlaps(NamedTuple):
     covered: np.ndarray
 
 
-def find_overlaps(truth: TrackTable, result: TrackTable, offset: int = 0, frames: np.ndarray | None = None) -> Overlaps:
-    """Compare each result frame, or only those in `frames`, with the truth's frame `offset` later."""
-    if isinstance(truth, MaskTable) and isinstance(result, MaskTable):
-        return _mask_overlaps(truth, result, offset, frames)
+def find_overlaps(truth: TrackTable, result: TrackTable, threads: int = 1) -> Overlaps:
+    """Compare the frames that have the same number. Raises MotsError if either side's masks are faulty."""
     if isinstance(truth, BoxTable) and isinstance(result, BoxTable):
-        return _box_overlaps(truth, result, offset, frames)
-    return _no_overlaps()
+        return _box_overlaps(truth, result)
+    if not (isinstance(truth, MaskTable) and isinstance(result, MaskTable)):
+        # One of them is empty, but any masks in the other must still be checked.
+        masks = truth if isinstance(truth, MaskTable) else result
+        return find_overlaps(masks, masks.select(np.zeros(0, int))) if len(masks.frame) else _joined([])
+    windows = frame_windows(truth if truth.size else result, result.frame)
+    compare = partial(_window_overlaps, truth, result)
+    overlaps = _joined(ordered_map(compare, windows, threads) if threads > 1 else map(compare, windows))
+    truth.rles.is_validated = result.rles.is_validated = True
+    return overlaps
 
 
-def _no_overlaps() -> Overlaps:
-    return Overlaps(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
+def _joined(parts: Iterable[Overlaps]) -> Overlaps:
+    empty = Overlaps(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
+    return Overlaps(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
-def _mask_overlaps(truth: MaskTable, result: MaskTable, offset: int, frames: np.ndarray | None) -> Overlaps:
-    if frames is None:
-        spans = [(result.frame[rows.start], result.frame[rows.stop - 1]) for rows in result.chunks()]
-    else:
-        spans = list(zip(frames, frames, strict=True))
-    row_count = len(result.frame)
-    found = [
-        part
-        for first, last in spans
-        for part in _shared_pixels(truth.runs(first + offset, last + offset), result.runs(first, last), row_count)
-    ]
-    if not found:
-        return _no_overlaps()
-    pairs, shared = _totals(*map(np.concatenate, zip(*found, strict=True)))
-    truth_row, result_row = np.divmod(pairs, row_count)
-    result_area = result.area[result_row]
-    return Overlaps(
-        truth_row, result_row, shared / (truth.area[truth_row] + result_area - shared), shared / result_area
-    )
+def _window_overlaps(truth: MaskTable, result: MaskTable, frames: range) -> Overlaps:
+    true_runs, result_runs = decode_runs(truth, frames), decode_runs(result, frames)
+    true_run, result_run = _meeting_runs(true_runs, result_runs)
+    if not len(true_run):
+        return _joined([])
+    shared = np.minimum(true_runs.stop.take(true_run), result_runs.stop.take(result_run))
+    shared -= np.maximum(true_runs.start.take(true_run), result_runs.start.take(result_run))
+    result_count = np.int64(len(result_runs.area))
+    pairs = true_runs.owner.take(true_run) * result_count + result_runs.owner.take(result_run)
+    # Neighbouring runs mostly belong to the same pair, so adding those up first leaves few to sort.
+    pairs, shared = _add_up_neighbours(pairs, shared)
+    order = np.argsort(pairs)
+    pairs, shared = _add_up_neighbours(pairs[order], shared[order])
+    true_row, result_row = np.divmod(pairs, result_count)
+    result_area = result_runs.area[result_row]
+    iou = shared / (true_runs.area[true_row] + result_area - shared)
+    return Overlaps(true_row + true_runs.first_row, result_row + result_runs.first_row, iou, shared / result_area)
 
 
-def _shared_pixels(truth: Intervals, result: Intervals, row_count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Both sides are ordered and disjoint, so each result run meets a consecutive range of true runs."""
+def _meeting_runs(truth: Runs, result: Runs) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of each true run and result run that share pixels.
+
+    Both sides are ordered and disjoint, so a result run meets consecutive true runs, from the first that ends after
+    it starts.
+    """
     if not len(truth.start) or not len(result.start):
-        return
-    # Interpolating starts each search where the last one ended, and so is several times quicker than searchsorted.
-    theirs = np.interp(result.start, truth.stop, np.arange(1.0, len(truth.stop) + 1), 0).astype(np.intp)
-    true_start = np.append(truth.start, np.full(2, np.iinfo(np.int32).max, np.int32))
-    ours = (true_start.take(theirs) < result.stop).nonzero()[0]
-    theirs = theirs.take(ours)
-    # Most runs meet one other. The few that meet more are listed once for each.
-    several = (true_start.take(theirs + 1) < result.stop.take(ours)).nonzero()[0]
-    more = true_start.searchsorted(result.stop[ours[several]]) - theirs[several] - 1
-    ours = np.concatenate([ours, ours[several].repeat(more)])
-    theirs = np.concatenate([theirs, _concatenated_ranges(theirs[several] + 1, more)])
-    shared = np.minimum(result.stop.take(ours), truth.stop.take(theirs))
-    shared -= np.maximum(result.start.take(ours), true_start.take(theirs))
-    if len(shared):
-        yield _totals(truth.owner.take(theirs) * np.int64(row_count) + result.owner.take(ours), shared)
+        return np.zeros(0, np.intp), np.zeros(0, np.intp)
+    # This is searchsorted, but several times quicker, since interp starts each search where the last one ended.
+    first_met = np.interp(result.start, truth.stop, np.arange(1.0, len(truth.stop) + 1), left=0).astype(np.intp)
+    true_start = np.append(truth.start, np.full(2, np.iinfo(np.int32).max, np.int32))  # Two runs that none meets.
+    meeting = (true_start.take(first_met) < result.stop).nonzero()[0]
+    first_met = first_met.take(meeting)
+    # Most runs meet just one. The few that meet more are listed again for each further one.
+    meets_more = (true_start.take(first_met + 1) < result.stop.take(meeting)).nonzero()[0]
+    second_met = first_met[meets_more] + 1
+    further_counts = true_start.searchsorted(result.stop[meeting[meets_more]]) - second_met
+    true_run = np.concatenate([first_met, _concatenated_ranges(second_met, further_counts)])
+    return true_run, np.concatenate([meeting, meeting[meets_more].repeat(further_counts)])
 
 
 def _concatenated_ranges(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    """From first [5, 20] and lengths [2, 3], gives [5, 6, 20, 21, 22]."""
+    places = lengths.cumsum() - lengths
+    return (first - places).repeat(lengths) + np.arange(lengths.sum())
 
 
-def _totals(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct keys in order, and the sum of each one's values. Neighbours often share a key, so go first."""
-    for sort in (False, True):
-        if sort:
-            order = np.argsort(keys)
-            keys, values = keys[order], values[order]
-        first = np.append(0, (keys[1:] != keys[:-1]).nonzero()[0] + 1)
-        keys, values = keys[first], np.add.reduceat(values, first)
-    return keys, values
+def _add_up_neighbours(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One key, and the sum of its values, for each stretch of equal keys."""
+    stretch_starts = np.append(0, (keys[1:] != keys[:-1]).nonzero()[0] + 1)
+    return keys[stretch_starts], np.add.reduceat(values, stretch_starts)
 
 
-def _box_overlaps(truth: BoxTable, result: BoxTable, offset: int, frames: np.ndarray | None) -> Overlaps:
-    frames = np.unique(result.frame) if frames is None else frames
+def _box_overlaps(truth: BoxTable, result: BoxTable) -> Overlaps:
+    frames = np.unique(result.frame)
     edges = np.stack([frames, frames + 1], 1)
-    found = [_no_overlaps()]
-    for (t0, t1), (r0, r1) in zip(
-        truth.frame.searchsorted(edges + offset), result.frame.searchsorted(edges), strict=True
-    ):
-        ious = box_ious(truth.boxes[t0:t1], result.boxes[r0:r1])
-        rows, columns = np.nonzero(ious)
-        found.append(Overlaps(rows + t0, columns + r0, ious[rows, columns], np.zeros(len(rows))))
-    return Overlaps(*map(np.concatenate, zip(*found, strict=True)))
+    true_rows, result_rows, ious = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], [np.zeros(0)]
+    spans = zip(truth.frame.searchsorted(edges).tolist(), result.frame.searchsorted(edges).tolist(), strict=True)
+    for (true_start, true_stop), (result_start, result_stop) in spans:
+        matrix = box_ious(truth.boxes[true_start:true_stop], result.boxes[result_start:result_stop])
+        rows, columns = np.nonzero(matrix)
+        true_rows.append(rows + true_start)
+        result_rows.append(columns + result_start)
+        ious.append(matrix[rows, columns])
+    true_row, result_row, iou = np.concatenate(true_rows), np.concatenate(result_rows), np.concatenate(ious)
+    result_area = box_areas(result.boxes)[result_row]
+    shared = iou * (box_areas(truth.boxes)[true_row] + result_area) / (1 + iou)
+    return Overlaps(true_row, result_row, iou, shared / result_area)

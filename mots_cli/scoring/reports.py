@@ -8,7 +8,7 @@ from mots_cli.core.text_tables import Rows, csv_table, markdown_table, printable
 from mots_cli.scoring.clear import Event
 from mots_cli.scoring.evaluation import ClassScores, Evaluation
 from mots_cli.scoring.gates import REPORT_FORMAT, Verdict
-from mots_cli.scoring.metrics import METRIC_NAMES, Metrics, Tally
+from mots_cli.scoring.metrics import METRIC_NAMES, STILL_METRICS, Metrics, Tally
 
 FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit", ".txt": "table"}
 _HEADLINE = ("HOTA", "DetA", "AssA", "sMOTSA", "MOTSA", "MOTSP", "IDF1", "TP", "FP", "FN", "IDS")
@@ -24,11 +24,15 @@ class Report:
     all_metrics: bool = False
 
     def render(self, form: str) -> str:
+        """As a table, markdown, json, csv or junit."""
         if form in ("table", "markdown"):
             return self._for_people(text_table if form == "table" else markdown_table)
         return {"json": self._json, "csv": self._csv, "junit": self._junit}[form]()
 
-    def _tallies(self, per_sequence: bool) -> Iterator[tuple[str, str, str, Tally]]:
+    def _metric_names(self) -> tuple[str, ...]:
+        return STILL_METRICS if self.evaluation.of_stills else METRIC_NAMES
+
+    def _tallies(self, per_sequence: bool) -> Iterator[tuple[str, str, str, Any]]:
         for result, classes in self.evaluation.results.items():
             for class_name, scores in classes.items():
                 rows = scores.sequences.items() if per_sequence else ()
@@ -46,13 +50,15 @@ class Report:
 
     def _for_people(self, table: Callable[[list[str], Rows], str]) -> str:
         """One result is shown by sequence, and several as a ranking."""
-        names = METRIC_NAMES if self.all_metrics else _HEADLINE
+        names = self._metric_names() if self.all_metrics or self.evaluation.of_stills else _HEADLINE
         ranks = {result: str(rank) for rank, result in enumerate(self.evaluation.results, 1)}
         if len(ranks) == 1:
             labels, rows = ["class", "sequence"], [([c, s], t) for _, c, s, t in self._tallies(True)]
         else:
             labels, rows = ["rank", "result", "class"], [([ranks[r], r, c], t) for r, c, _, t in self._tallies(False)]
         scores = table([*labels, *names], [[*label, *_rounded(t.metrics(), names)] for label, t in rows])
+        if self.evaluation.of_stills:
+            return scores
         causes = tuple(Tally().points_lost())
         lost = [[r, c, *_rounded(t.points_lost(), causes)] for r, c, _, t in self._tallies(False)]
         parts = [
@@ -68,7 +74,7 @@ class Report:
         if self.with_events:
             return csv_table(_EVENT_COLUMNS, [_cells(event, "") for event in self._events()])
         rows = [_cells((*labels, *tally.metrics().values()), "") for *labels, tally in self._tallies(True)]
-        return csv_table(["result", "class", "sequence", *METRIC_NAMES], rows)
+        return csv_table(["result", "class", "sequence", *self._metric_names()], rows)
 
     def _json(self) -> str:
         import json
@@ -76,10 +82,10 @@ class Report:
         results = self.evaluation.results.items()
         report = {"format": REPORT_FORMAT, "results": {name: scores_by_class(classes) for name, classes in results}}
         if self.with_events:
-            report["points_lost"] = {
-                result: {name: scores.combined.points_lost() for name, scores in classes.items()}
-                for result, classes in results
-            }
+            lost: dict[str, dict[str, Metrics]] = {result: {} for result, _ in results}
+            for result, class_name, _, tally in self._tallies(per_sequence=False):
+                lost[result][class_name] = tally.points_lost()
+            report["points_lost"] = lost
             report["events"] = [dict(zip(_EVENT_COLUMNS, event, strict=True)) for event in self._events()]
         return json.dumps(report, indent=1)
 

@@ -9,11 +9,29 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from mots_cli.core.errors import MotsError
 
-Source = Path | zipfile.Path
+
+class ZipPath(zipfile.Path):
+    """A file or folder inside a zip. Most of this only tells the type checker that its neighbours are such too."""
+
+    @property
+    def parent(self) -> "Source":  # type: ignore[override]
+        return cast("Source", super().parent)
+
+    def joinpath(self, *other: str | os.PathLike[str]) -> "ZipPath":
+        return cast("ZipPath", super().joinpath(*other))
+
+    __truediv__ = joinpath
+
+    def __reduce__(self) -> tuple[type, tuple[str | None, str]]:
+        """A worker process opens the zip afresh."""
+        return ZipPath, (self.root.filename, self.at)
+
+
+Source = Path | ZipPath
 """A file or folder to read, on disk or inside a zip."""
 STANDARD_STREAM = Path("-")
 
@@ -22,6 +40,21 @@ _PICTURE_FOLDERS = {"image_02", "images", "img1", "jpegimages"}
 _DATASET_FILES = re.compile(
     r"(classes|labels)\.txt|seqinfo\.ini|.*seqmap.*|data(set)?\.ya?ml|(instances|.*annotations|labels).*\.json"
 )
+
+
+def open_root(path: Path) -> Source:
+    """A file or folder that exists, or `-`. A zip is opened as a folder."""
+    if path != STANDARD_STREAM and not path.exists():
+        raise MotsError(f"{path}: no such file or folder")
+    if path.suffix.lower() != ".zip" or path.is_dir():
+        return path
+    try:
+        damaged = (archive := zipfile.ZipFile(path)).testzip()
+    except Exception as error:  # Each compression method has errors of its own.
+        raise MotsError(f"{path}: not a readable zip file: {error}") from None
+    if damaged:
+        raise MotsError(f"{path}: {damaged} is damaged")
+    return ZipPath(archive)
 
 
 def source_name(path: Source) -> str:

@@ -9,12 +9,11 @@ import numpy as np
 from mots_cli.core.structures import IGNORE_CLASS, Segment
 from mots_cli.formats.datasets.loading import Dataset, Sequence
 from mots_cli.formats.media.frames import image_frame
-from mots_cli.formats.tracks.mask_table import MaskTable
-from mots_cli.formats.tracks.mots_text import table_of_segments
 from mots_cli.scoring.clear import match_clear
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import Tally, combine
 from mots_cli.scoring.protocol import compare
+from mots_cli.scoring.tables import TrackTable, table_of
 from mots_cli.segmenters.ccpnet.clustering import Instance
 from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
 from mots_cli.segmenters.ccpnet.quantize import quantized_graph
@@ -34,7 +33,7 @@ _RIDGE = 1.0
 class Outcome(NamedTuple):
     """What a model found in a sequence, by frame. The truth is numbered with the model's class ids."""
 
-    truth: MaskTable
+    truth: TrackTable
     frames: dict[int, list[Instance]]
 
 
@@ -103,7 +102,7 @@ def _outcome(segmenter: CcpnetSegmenter, dataset: Dataset, sequence: Sequence) -
         frame.number: [instance for instance in instances if names[instance.channel] in dataset.classes.values()]
         for frame, instances in zip(sequence.frames, found, strict=True)
     }
-    return Outcome(table_of_segments(truth, sequence.name), frames)
+    return Outcome(table_of(truth, sequence.name), frames)
 
 
 def _segments(info: ModelInfo, outcome: Outcome) -> list[tuple[int, list[Segment]]]:
@@ -118,7 +117,7 @@ def _judge(info: ModelInfo, outcome: Outcome) -> list[tuple[Instance, int | None
         for frame, segments in _segments(info, outcome)
     ]
     judged = []
-    for comparison in compare(outcome.truth, table_of_segments(numbered, "found"), "").values():
+    for comparison in compare(outcome.truth, table_of(numbered, "found"), "").values():
         matches = match_clear(comparison)
         true_ids = outcome.truth.track_id[comparison.truth.row[matches.truth]]
         true_id_of = dict(zip(matches.result.tolist(), true_ids.tolist(), strict=True))
@@ -144,7 +143,7 @@ def _fit_logistic(evidence: np.ndarray, correct: np.ndarray) -> list[float]:
 
 def _score(info: ModelInfo, outcomes: list[Outcome]) -> dict[str, float]:
     tallies = [
-        score_tables(outcome.truth, table_of_segments(track_segments(_segments(info, outcome), TrackerSettings()), ""))
+        score_tables(outcome.truth, table_of(track_segments(_segments(info, outcome), TrackerSettings()), ""))
         for outcome in outcomes
     ]
     scores = {

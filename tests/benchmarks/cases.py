@@ -12,7 +12,7 @@ from mots_cli import api
 from mots_cli.ccp.blocks import sample_blocks
 from mots_cli.ccp.paste import paste_blocks
 from mots_cli.formats.media.images import read_image
-from mots_cli.formats.tracks.detections import DetectionReader
+from mots_cli.formats.tracks.sources import FileSource
 from tests.benchmarks.inputs import SHARED
 from tests.benchmarks.measure import MOTS, Measure, call, in_turns, once, row
 
@@ -92,7 +92,7 @@ def sort_track(inputs):
     yield row("`sort-track --offline`, the same", offline)
     for objects in (20, 200):
         path = inputs.crowd(objects)
-        frames = [segments for _, segments in DetectionReader(path)]
+        frames = [segments for _, segments in FileSource(path).detections()]
         ours = call(lambda frames=frames: list(api.sort_track(frames)), 3)
         theirs = Measure(float(once(inputs.peer("trackers_updates.py", path)).output))
         yield row(f"`api.sort_track`, {objects} boxes a frame", ours, "trackers' SORT `update`", theirs, len(frames))

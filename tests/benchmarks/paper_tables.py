@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from mots_cli.core.text_tables import markdown_table
-from mots_cli.formats.tracks.detections import DetectionReader
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.sources import FileSource
 from mots_cli.jobs.tune import Example
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import combine
+from mots_cli.scoring.tables import read_table
 from mots_cli.tracking.settings import PRESETS
 
 METRICS = ["sMOTSA", "MOTSA", "MOTSP", "MOTSAL", "MODSA", "MODSP", "MT", "ML", "IDS", "HOTA"]
@@ -39,7 +39,10 @@ def gain(examples, presets, merge):
 
 if __name__ == "__main__":
     folder, truth = map(Path, sys.argv[1:])
-    examples = [Example(p.stem, list(DetectionReader(p)), read_tracks(truth / p.name)) for p in folder.glob("*.txt")]
+    examples = [
+        Example(p.stem, list(FileSource(p).detections()), read_table(FileSource(truth / p.name)))
+        for p in folder.glob("*.txt")
+    ]
     gains = [
         [merge, gain(examples, FILTERED, merge), gain(examples, UNFILTERED, merge)]
         for merge in ("y", "height", "score")

@@ -3,7 +3,8 @@ import zipfile
 
 import pytest
 
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.catalogue import find_tracks
+from mots_cli.scoring.tables import read_table
 from tests.support import as_text, block, mots, write_tracks
 
 FRAMES = [
@@ -37,10 +38,17 @@ def test_a_coco_dataset_is_read_by_class_name_and_file_name():
         assert converted == as_text([[block(5, track=4, class_id=2)]], first=42)
 
 
-def test_boxes_need_one_class():
-    assert "choose one" in mots("convert", "-", "--to", "boxes", stdin=as_text(FRAMES), expect=2).stderr
+def test_boxes_count_frames_and_pixels_from_one_and_keep_their_classes():
+    done = mots("convert", "-", "--to", "boxes", stdin=as_text(FRAMES))
+    assert done.stdout.splitlines() == [
+        "1,1001,6,11,20,20,1,3,-1,-1",
+        "1,2001,51,11,20,20,1,-1,-1,-1",
+        "3,1001,10,11,20,20,1,3,-1,-1",
+        "3,7003,151,11,20,20,1,7,-1,-1",
+    ]
+    assert "frame 0 is written as 1" in done.stderr and "left out 1 ignore region" in done.stderr
     done = mots("convert", "-", "--to", "boxes", "--class-map", "2=2", "--frame-offset", 1, stdin=as_text(FRAMES))
-    assert done.stdout == "1,2001,50,10,20,20,1,-1,-1,-1\n"
+    assert done.stdout == "1,2001,51,11,20,20,1,-1,-1,-1\n"
 
 
 def test_overlaps_are_refused_or_repaired():
@@ -57,7 +65,7 @@ def test_an_id_that_does_not_fit_a_png_is_never_wrapped(tmp_path, track_ids):
     assert "does not fit a label PNG" in mots(*command, expect=2).stderr
     assert list(tmp_path.iterdir()) == [source]
     mots(*command, "--renumber")
-    assert read_tracks(tmp_path / "out").track_id.tolist() == [1001, 1002]
+    assert read_table(find_tracks(tmp_path / "out")["out"]).track_id.tolist() == [1001, 1002]
     assert "already exists" in mots(*command, "--renumber", expect=2).stderr
 
 

@@ -108,8 +108,8 @@ def test_a_class_without_ground_truth_is_undefined_and_own_names_work(folder):
     ("result", "message", "remedy"),
     [
         (as_text(two_movers(), first=1), "correct that with --frame-offset -1", ["--frame-offset", -1]),
-        (as_text(two_movers()).replace(" 2 60 ", " 0 60 "), "<stdin>:2: class 0 is not in", ["--class-map", "0=2"]),
-        (as_text([[block(0, size=(200, 60))]]), "are 200 60, but 60 200 in the ground truth gt/a.txt", None),
+        (as_text(two_movers()).replace(" 2 60 ", " 0 60 "), "try --class-map 1=1,0=2", ["--class-map", "0=2,1=1"]),
+        (as_text([[block(0, track=1, size=(200, 60))]]), "are 200 60, but 60 200 in the ground truth gt/a.txt", None),
         ("1,1,0,0,5,5,1,-1,-1,-1", "holds boxes, but the ground truth gt/a.txt holds masks", None),
     ],
 )

@@ -10,8 +10,9 @@ from mots_cli.core.structures import Segment, masks_of
 from mots_cli.formats.datasets.loading import load_dataset, load_datasets
 from mots_cli.formats.media.images import write_image
 from mots_cli.formats.media.video import VideoFile
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.sources import FileSource
 from mots_cli.jobs.label import Labeller, boxed_pictures, label_pictures
+from mots_cli.scoring.tables import read_table
 from mots_cli.segmenters.pretrained.box_masks import Claim, assign_pixels
 from mots_cli.segmenters.pretrained.detect_refine import without_parts
 from mots_cli.system.shards import Shard
@@ -104,8 +105,8 @@ def test_the_pretrained_pair_finds_real_people(real_data, real_videos, tmp_path,
     frame = next(iter(VideoFile(real_videos / "MOTS20-09.mp4")))
     write_image(tmp_path / "1.png", frame.read(*frame.size))
     mots("track", "--model", "detr-sam2", tmp_path, "-o", tmp_path / "t.txt")
-    found = read_tracks(tmp_path / "t.txt").segments_by_frame()[1]
-    truth = read_tracks(real_data / "mots20/train/MOTS20-09/gt/gt.txt").segments_by_frame()[1]
+    found = read_table(FileSource(tmp_path / "t.txt")).segments_by_frame()[1]
+    truth = read_table(FileSource(real_data / "mots20/train/MOTS20-09/gt/gt.txt")).segments_by_frame()[1]
     people = masks_of([segment for segment in truth if segment.class_id == 2])
     assert (mask_ious(people, masks_of(found)).max(1) > 0.7).mean() > 0.6
 

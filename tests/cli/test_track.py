@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from mots_cli.formats.media.images import write_image
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.sources import FileSource
+from mots_cli.scoring.tables import read_table
 from tests.support import COMMAND, mots
 
 
@@ -86,7 +87,7 @@ def test_masks_are_at_the_size_of_large_odd_frames(demo, tmp_path):
     image = cv2.imread(str(demo / "images/street-0/000000.jpg"))
     cv2.imwrite(str(tmp_path / "5.jpg"), cv2.resize(image, (2001, 901)))
     mots("track", tmp_path, "-o", tmp_path / "t.txt", "--video-out", tmp_path / "v.mp4")
-    table = read_tracks(tmp_path / "t.txt")
+    table = read_table(FileSource(tmp_path / "t.txt"))
     assert (table.size, set(table.frame)) == ((901, 2001), {5})
 
 

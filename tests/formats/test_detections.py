@@ -1,21 +1,24 @@
 import json
+import warnings
 
 import numpy as np
 import pytest
 
 from mots_cli.core.errors import MotsError
-from mots_cli.formats.tracks.detections import DetectionReader, format_detections
+from mots_cli.formats.tracks.mots_text import format_detections
+from mots_cli.formats.tracks.sources import FileSource
 from tests.support import block
 
-PERSON = block(30, 5, 10, 40, class_id=2, score=0.75)
+PERSON = block(30, 5, 10, 40, class_id=2, score=0.75)._replace(class_name="pedestrian")
 RLE = f"60 200 {PERSON.mask.counts}"
 COCO = {"image_id": 7, "category_id": 1, "score": 0.75, "segmentation": PERSON.mask.to_coco()}
 
 
 def read(tmp_path, text, **options):
     (tmp_path / "d.txt").write_text(text)
-    reader = DetectionReader(tmp_path / "d.txt", **options)
-    return list(reader), reader.warnings()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        frames = list(FileSource(tmp_path / "d.txt").detections(**options))
+    return frames, [str(warning.message) for warning in caught]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def test_coco_people_never_become_cars_silently(tmp_path):
     ("text", "cause"),
     [
         (f"7 0 0 0 0 nan 2 {RLE}", ":1: score must be a number"),
-        (f"7 0 0 0 0 1 2 {RLE} 1 2\n8 0 0 0 0 1 2 {RLE} 1", ":2: the number of columns is 11, but 12 on line 1"),
+        (f"7 0 0 0 0 1 2 {RLE} 1 2\n8 0 0 0 0 1 2 {RLE} 1", ":2: expected 12 columns .* on line 1, found 11"),
         ("7,,30,5,10,40,0.75,-1,-1,-1", ":1: id must be a number, not '.empty.'"),
         ("7;1;;5;10;40;0,75;-1;-1;-1", ":1: x must be a number, not '.empty.'"),
         ("7,-1,30,5,10,N/A,0.75,-1,-1,-1", ":1: height must be a number, not 'N/A'"),

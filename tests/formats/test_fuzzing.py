@@ -5,9 +5,11 @@ import pytest
 
 from mots_cli.core.errors import MotsError
 from mots_cli.formats.datasets.coco import coco_fields
-from mots_cli.formats.tracks.detections import DetectionReader, format_detections
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.mots_text import format_detections
 from mots_cli.formats.tracks.seqmaps import read_seqmap
+from mots_cli.formats.tracks.sources import FileSource
+from mots_cli.scoring.evaluation import score_tables
+from mots_cli.scoring.tables import read_table
 from mots_cli.tracking.pipeline import track_segments
 from mots_cli.tracking.settings import TrackerSettings, format_settings, load_settings
 from tests.support import as_text, block, two_movers
@@ -24,16 +26,22 @@ PIECES = [
 ]
 
 
+def score(path):
+    table = read_table(FileSource(path))
+    score_tables(table, table)
+
+
 def track(path):
-    for _, segments in track_segments(DetectionReader(path), TrackerSettings()):
+    for _, segments in track_segments(FileSource(path).detections(), TrackerSettings()):
         assert all(s.mask.to_array().sum() == s.mask.area for s in segments if s.mask)
 
 
+@pytest.mark.filterwarnings("ignore::mots_cli.core.errors.MotsWarning")
 @pytest.mark.parametrize(
     ("read", "clean"),
     [
-        (read_tracks, as_text(two_movers(2))),
-        (read_tracks, BOXES),
+        (score, as_text(two_movers(2))),
+        (score, BOXES),
         (track, as_text(two_movers(2))),
         (track, BOXES),
         (track, "".join(format_detections(t, [block(5 + t, embedding=[1, t])]) for t in range(3))),

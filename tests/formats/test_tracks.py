@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from mots_cli.core.errors import MotsError
-from mots_cli.formats.tracks.detections import DetectionReader
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.sources import FileSource
+from mots_cli.scoring.evaluation import score_tables
+from mots_cli.scoring.tables import read_table, table_of
 from tests.support import as_text, block, two_movers
 
 CLEAN = as_text(two_movers(4))
@@ -27,11 +28,11 @@ AS_SAVED = {
 
 
 def tracks_in(path):
-    return {frame: set(segments) for frame, segments in read_tracks(path).segments_by_frame().items()}
+    return {frame: set(segments) for frame, segments in read_table(FileSource(path)).segments_by_frame().items()}
 
 
 def detections_in(path):
-    return [(frame, set(segments)) for frame, segments in DetectionReader(path)]
+    return [(frame, set(segments)) for frame, segments in FileSource(path).detections()]
 
 
 @pytest.mark.parametrize("read", [tracks_in, detections_in])
@@ -45,8 +46,12 @@ def test_files_as_people_save_them_equal_the_clean_one(tmp_path, variant, read):
 
 def test_huge_ids_and_frames_cost_nothing(tmp_path):
     (tmp_path / "a.txt").write_text(as_text([[block(0, track=2**40 + 1)]], first=10**9))
-    table = read_tracks(tmp_path / "a.txt")
-    assert (table.frame.tolist(), table.track_id.tolist(), table.area.tolist()) == ([10**9], [2**40 + 1], [400])
+    table = read_table(FileSource(tmp_path / "a.txt"))
+    assert (table.frame.tolist(), table.track_id.tolist(), score_tables(table, table)[1].TP) == (
+        [10**9],
+        [2**40 + 1],
+        1,
+    )
 
 
 @pytest.mark.parametrize("read", [tracks_in, detections_in])
@@ -70,29 +75,37 @@ def test_a_faulty_row_is_named(tmp_path, row, cause, read):
 
 
 def test_several_faults_are_reported_with_both_lines(tmp_path):
-    frames = [[block(0, track=1), block(10, track=2)], [block(0, track=1), block(50, track=1, class_id=2)]]
-    (tmp_path / "a.txt").write_text(as_text(frames))
-    with pytest.raises(MotsError) as raised:
-        read_tracks(tmp_path / "a.txt")
-    assert str(raised.value).replace(f"{tmp_path}/", "").splitlines() == [
+    def faults(*frame):
+        (tmp_path / "a.txt").write_text(as_text([frame, frame]))
+        with pytest.raises(MotsError) as raised:
+            score_tables(read_table(FileSource(tmp_path / "a.txt")), table_of([], "result"))
+        return str(raised.value).replace(f"{tmp_path}/", "").splitlines()
+
+    assert faults(block(0, track=1), block(10, track=2)) == [
         "a.txt:2: the mask overlaps the one on line 1, in frame 0; `mots convert --repair-overlaps` separates them",
+        "a.txt:4: the mask overlaps the one on line 3, in frame 1; `mots convert --repair-overlaps` separates them",
+    ]
+    assert faults(block(0, track=1), block(50, track=1, class_id=2)) == [
+        "a.txt:2: id 1 is in frame 0 twice; see also line 1",
         "a.txt:4: id 1 is in frame 1 twice; see also line 3",
     ]
 
 
 def test_ignore_rows_may_overlap_each_other(tmp_path):
     (tmp_path / "a.txt").write_text(as_text([[block(left, track=10000, class_id=10) for left in (0, 10)]]))
-    assert read_tracks(tmp_path / "a.txt").area.sum() == 30 * 20
+    # Half of this mask lies in the region. It would be more if the shared pixels counted twice.
+    result = table_of([(0, [block(10, width=40, track=1)])], "result")
+    assert score_tables(read_table(FileSource(tmp_path / "a.txt")), result)[1].FP == 1
 
 
 @pytest.mark.parametrize("content", [CLEAN.encode("utf-16"), np.random.default_rng(0).bytes(300)])
 def test_what_is_not_utf8_gets_one_line(tmp_path, content):
     (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(MotsError, match=r"a\.txt: not UTF-8 text$"):
-        read_tracks(tmp_path / "a.txt")
+        read_table(FileSource(tmp_path / "a.txt"))
 
 
 def test_a_line_of_prose_is_not_an_empty_result(tmp_path):
     (tmp_path / "a.txt").write_text("Segmentation fault (core dumped)\n")
     with pytest.raises(MotsError, match=r"a\.txt:1: expected 6 columns"):
-        read_tracks(tmp_path / "a.txt")
+        read_table(FileSource(tmp_path / "a.txt"))

@@ -3,17 +3,17 @@ import pytest
 
 from mots_cli.core.masks import split_labels
 from mots_cli.core.structures import Segment
-from mots_cli.formats.tracks.mots_text import table_of_segments
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.sources import FileSource
 from mots_cli.scoring.clear import list_events, match_clear
 from mots_cli.scoring.cross_check import cross_check
 from mots_cli.scoring.evaluation import score_tables
-from mots_cli.scoring.protocol import compare
-from tests.support import block
+from mots_cli.scoring.protocol import compare, pair_up
+from mots_cli.scoring.tables import read_table, table_of
+from tests.support import block, write_tracks
 
 
 def table(frames):
-    return table_of_segments(enumerate(frames), "test")
+    return table_of(enumerate(frames), "test")
 
 
 def test_a_case_worked_by_hand():
@@ -39,6 +39,11 @@ def test_a_case_worked_by_hand():
     ]
 
 
+def checked(folder, sequence="s", change=lambda table: table):
+    files = FileSource(folder / "truth"), FileSource(folder / "result")
+    return cross_check(pair_up(read_table(files[0]), change(read_table(files[1])), sequence), sequence, files)
+
+
 def random_frames(rng, count, ignore):
     """Coarse blocks on a tiny frame, so that ties and exact halves are common."""
     frames = []
@@ -54,10 +59,11 @@ def random_frames(rng, count, ignore):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_random_masks_equal_trackeval(trackeval, seed):
+def test_random_masks_equal_trackeval(trackeval, tmp_path, seed):
     rng = np.random.default_rng(seed)
-    truth, result = (table(random_frames(rng, rng.choice([0, 5, 40, 40]), ignore)) for ignore in (True, False))
-    assert cross_check(truth, result, "s", score_tables(truth, result)) == []
+    for name in ("truth", "result"):
+        write_tracks(tmp_path / name, random_frames(rng, rng.choice([0, 5, 40, 40]), ignore=name == "truth"))
+    assert checked(tmp_path)[1:] == ([], None)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -72,10 +78,17 @@ def test_random_boxes_with_distractors_equal_trackeval(trackeval, tmp_path, seed
                 )
                 rows.append(f"{frame},{track},{rng.integers(8) * 2.5},0,{rng.choice([10, 20])},10,{extra}\n")
         (tmp_path / name).write_text("".join(rows))
-    truth, result = read_tracks(tmp_path / "truth"), read_tracks(tmp_path / "result")
-    assert cross_check(truth, result, sequence, score_tables(truth, result, sequence)) == []
+    assert checked(tmp_path, sequence)[1:] == ([], None)
 
 
-def test_the_cross_check_notices_a_wrong_number(trackeval):
-    truth, result = table([[block(0, track=1)]]), table([[block(2, track=1)]])
-    assert any("sMOTSA is 100.0" in line for line in cross_check(truth, result, "s", score_tables(truth, truth)))
+def test_the_cross_check_notices_a_row_that_we_lost_in_reading(trackeval, tmp_path):
+    for name in ("truth", "result"):
+        write_tracks(tmp_path / name, [[block(0, track=1)]] * 2)
+    check = checked(tmp_path, change=lambda result: result.select(result.frame == 0))
+    assert any("car: TP is 1, but 2.0 in TrackEval" in line for line in check.differences)
+
+
+def test_files_that_trackeval_cannot_read_are_checked_as_rows_and_said_to_be(trackeval, tmp_path):
+    write_tracks(tmp_path / "truth", [[block(0, track=1)]] * 2)
+    write_tracks(tmp_path / "result", [[block(3, track=2**40)]] * 2)
+    assert checked(tmp_path)[1:] == ([], "their frame numbers or ids are too large for it")

@@ -10,7 +10,7 @@ from mots_cli.formats.datasets.classes import classes_beside, without_class_ten
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
 from mots_cli.formats.datasets.layouts import SequenceFiles, find_sequences, number_frames, split_of, subfolders
 from mots_cli.formats.media.images import image_size
-from mots_cli.formats.tracks.reading import read_tracks
+from mots_cli.formats.tracks.sources import read_labels
 
 
 def read_text_layout(root: Path) -> dict[str, Labels]:
@@ -35,7 +35,7 @@ def _labels(files: SequenceFiles, split: str) -> Labels:
 def _frames(
     files: SequenceFiles, images: dict[int, LabelledImage], declared: dict[int, str], tally: Tally
 ) -> Iterator[FrameSegments]:
-    frames = read_tracks(files.labels).segments_by_frame()
+    frames = read_labels(files.labels, declared)
     segments = [segment for in_frame in frames.values() for segment in in_frame]
     if 0 in images and 0 not in frames and segments and not segments[0].mask:
         frames = {number - 1: in_frame for number, in_frame in frames.items()}

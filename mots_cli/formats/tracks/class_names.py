@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import DEFAULT_CLASSES, IGNORE_CLASS, Segment
 from mots_cli.core.text_tables import printable
-from mots_cli.system.files import text_output
+from mots_cli.system.files import Source, open_text, text_output
 
 IGNORE_NAME = "ignore"
 MOTS_CLASSES = {**DEFAULT_CLASSES, IGNORE_CLASS: IGNORE_NAME}
@@ -21,15 +22,42 @@ def unnamed_class(class_id: int) -> str:
     return f"class{class_id}"
 
 
-def names_file(tracks: Path) -> Path:
+def is_unnamed(name: str) -> bool:
+    """Whether a name is only one that `unnamed_class` makes."""
+    return name.startswith("class") and name.removeprefix("class").lstrip("-").isdecimal()
+
+
+def names_file(tracks: Source) -> Source:
     """Where the class names of a file of tracks are kept: `tracks.txt.classes` for `tracks.txt`."""
-    return tracks.with_name(tracks.name + NAMES_SUFFIX)
+    return tracks.parent / (tracks.name + NAMES_SUFFIX)
+
+
+def read_names_file(tracks: Source) -> dict[int, str]:
+    """The names that were written beside a file of tracks, if any were."""
+    path = names_file(tracks)
+    if not path.is_file():
+        return {}
+    with open_text(path) as lines:
+        rows = [line.split(maxsplit=1) for line in lines if line.strip()]
+    try:
+        return {int(class_id): name.strip() for class_id, name in rows}
+    except ValueError:
+        raise MotsError(f"{path}: each line must be a class id and its name") from None
 
 
 def write_names_file(tracks: Path, names: Mapping[int, str], usual: Mapping[int, str]) -> None:
     """Write `id name` rows beside `tracks`, unless a reader would assume those very names from `usual`."""
-    if all(name == usual.get(class_id, unnamed_class(class_id)) for class_id, name in names.items()):
-        names_file(tracks).unlink(missing_ok=True)  # It described the file that `tracks` has replaced.
-        return
-    with text_output(names_file(tracks)) as stream:
+    path = Path(str(names_file(tracks)))
+    if are_usual_names(names, usual):
+        path.unlink(missing_ok=True)  # It described the file that `tracks` has replaced.
+    else:
+        write_names(path, names)
+
+
+def are_usual_names(names: Mapping[int, str], usual: Mapping[int, str]) -> bool:
+    return all(name == usual.get(class_id, unnamed_class(class_id)) for class_id, name in names.items())
+
+
+def write_names(path: Path, names: Mapping[int, str]) -> None:
+    with text_output(path) as stream:
         stream.writelines(f"{class_id} {printable(name)}\n" for class_id, name in sorted(names.items()))

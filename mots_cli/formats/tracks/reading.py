@@ -1,35 +1,168 @@
-"""A sequence's tracks or ground truth, in whichever form they are stored."""
+"""The rows of one text file, whichever kind it is. Its first lines tell which, whatever its suffix."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from mots_cli.core.structures import FrameSegments
-from mots_cli.formats.datasets.layouts import number_frames
-from mots_cli.formats.tracks.box_table import BoxTable, is_box_row, parse_box_rows
-from mots_cli.formats.tracks.mask_table import MaskTable
-from mots_cli.formats.tracks.mots_text import parse_mots_rows, table_of_segments
-from mots_cli.formats.tracks.rows import split_rows
-from mots_cli.system.files import is_folder, open_text, source_name
-from mots_cli.system.parallel import ordered_map
+from mots_cli.core.errors import Faults, MotsError
+from mots_cli.formats.tracks import csv_text, mots_text
+from mots_cli.formats.tracks.box_text import BoxRowParser, is_box_row
+from mots_cli.formats.tracks.named_fields import entries_of_video_result, layout_of, parse_entry
+from mots_cli.formats.tracks.records import Reading, Row
+from mots_cli.formats.tracks.rows import is_comment, split_rows, wrong_columns
+from mots_cli.formats.tracks.yolo_text import is_yolo_row
 
-TrackTable = MaskTable | BoxTable
-
-
-def read_tracks(path: Any) -> TrackTable:
-    """Read MOTS text, MOTChallenge boxes or a folder of label PNGs."""
-    if is_folder(path):
-        return table_of_segments(read_label_folder(path), str(path))
-    with open_text(path) as lines:
-        rows = split_rows(lines)
-        first = next(rows, None)
-        if first and is_box_row(first[1]):
-            return parse_box_rows(chain([first], rows), source_name(path), len(first[1]))
-        return parse_mots_rows(chain([first] if first else [], rows), source_name(path))
+Record = TypeVar("Record")
+RowParser = Callable[[int, list[str]], Row]
+_BAD_VALUE = AttributeError, OverflowError, RecursionError, TypeError, ValueError
+_JSON_COMMENTS = ("#", "//", "/*")
+_LEAST_NUMBERS_IN_A_ROW = 4
 
 
-def read_label_folder(folder: Any) -> Iterator[FrameSegments]:
-    from mots_cli.formats.media.images import read_label_png  # OpenCV is slow to import, and text needs none.
+class _ColumnFormat(NamedTuple):
+    """A kind of file whose columns are known by their places. Both functions take its first row."""
 
-    paths = number_frames(folder)
-    return zip(paths, ordered_map(read_label_png, paths.values()), strict=True)
+    recognises: Callable[[list[str]], bool]
+    make_parser: Callable[[list[str]], RowParser]
+    columns: str
+
+
+_COLUMN_FORMATS = (
+    _ColumnFormat(mots_text.is_track_row, lambda _: mots_text.parse_track_row, "frame id class height width rle"),
+    _ColumnFormat(mots_text.is_scored_row, lambda _: mots_text.parse_scored_row, "frame, box, score, class, mask"),
+    _ColumnFormat(is_box_row, BoxRowParser, "frame, id, x, y, width, height, ..."),
+)
+
+
+class DatasetDocumentError(Exception):
+    """The text is a whole COCO dataset, which `formats.datasets` reads."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        super().__init__()
+        self.document = document
+
+
+def read_rows(stream: Iterable[str], faults: Faults, reading: Reading) -> Iterator[Row]:
+    """Rows in the file's order, each as soon as its line has come. Faulty lines are added to `faults`."""
+    lines = enumerate(stream, 1)
+    head = []
+    for number, line in lines:
+        head.append(line)
+        text = line.strip()
+        if not text or text.startswith(_JSON_COMMENTS) or is_comment(text):
+            continue
+        if text.startswith(("[", "{")):
+            return _json_rows(chain([(number, line)], lines), faults, reading)
+        header = csv_text.find_header(line)
+        if header and not csv_text.is_usual_order(header):
+            return _csv_rows(header, lines, faults, reading)
+        if header or _is_data(line):
+            break
+    return _column_rows(split_rows(chain(head, (line for _, line in lines))), faults)
+
+
+def _is_data(line: str) -> bool:
+    """As against a title, which may hold a date."""
+    fields = next(split_rows([line]), (0, []))[1]
+    return len(fields) > _LEAST_NUMBERS_IN_A_ROW and fields[0][0].isdigit()
+
+
+def _column_rows(records: Iterator[tuple[int, list[str]]], faults: Faults) -> Iterator[Row]:
+    for first_line, first in records:
+        kind = next((kind for kind in _COLUMN_FORMATS if kind.recognises(first)), None)
+        if is_yolo_row(first):
+            raise MotsError(f"{faults.source}: looks like one frame of YOLO's save_txt; give the folder that holds it")
+        if kind:
+            break
+        expected = "6 columns (frame id class height width rle), 10 or more (scored masks), or MOTChallenge boxes"
+        faults.add(first_line, wrong_columns(first, expected))
+    else:
+        return
+    parse, count = kind.make_parser(first), len(first)
+    for line, fields in chain([(first_line, first)], records):
+        try:
+            if len(fields) != count:
+                raise wrong_columns(fields, f"{count} columns ({kind.columns}) as on line {first_line}")
+            yield parse(line, fields)
+        except ValueError as error:
+            faults.add(line, error)
+
+
+def _csv_rows(
+    header: csv_text.Header, lines: Iterator[tuple[int, str]], faults: Faults, reading: Reading
+) -> Iterator[Row]:
+    if not layout_of(header.names).has_frame:
+        raise MotsError(
+            f"{faults.source}: its header names no frame column, only {', '.join(header.names)[:200]}; add one called "
+            "frame (with supervision's CSVSink, pass custom_data={'frame': number})"
+        )
+    records = csv_text.split_records(header, lines)
+    return _parsed(records, lambda cells: csv_text.entry_of(header, cells), faults, reading)
+
+
+def _json_rows(lines: Iterator[tuple[int, str]], faults: Faults, reading: Reading) -> Iterator[Row]:
+    first_line, first = next(lines)
+    lines = chain([(first_line, first)], lines)
+    if _is_json_entry(first):
+        records = ((n, line) for n, line in lines if line.strip() and not line.lstrip().startswith(_JSON_COMMENTS))
+        return _parsed(records, _parse_json_line, faults, reading)
+    # Blank lines stand in for comments, so that the parser's line numbers are the file's.
+    kept = ("\n" if line.lstrip().startswith(_JSON_COMMENTS) else line for _, line in lines)
+    entries = _json_entries("\n" * (first_line - 1) + "".join(kept), faults.source)
+    faults.unit = "entry"
+    return _parsed(_by_frame(entries), lambda entry: entry, faults, reading)
+
+
+def _is_json_entry(line: str) -> bool:
+    """Whether a file's first line is one of JSON Lines, rather than the start or the whole of a document."""
+    try:
+        return line.lstrip().startswith("{") and not {"annotations", "images"} & json.loads(line).keys()
+    except _BAD_VALUE:
+        return False
+
+
+def _parse_json_line(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON: {error.msg}, in column {error.colno}") from None
+
+
+def _json_entries(text: str, source: str) -> list[Any]:
+    """An array's entries, or several objects in a row, as jq prints them."""
+    decoder, documents, end = json.JSONDecoder(), [], 0
+    try:
+        while (start := _skip_space(text, end)) < len(text):
+            document, end = decoder.raw_decode(text, start)
+            documents.append(document)
+    except (RecursionError, ValueError) as error:
+        raise MotsError(f"{source}: not valid JSON: {error}") from None
+    if len(documents) == 1 and isinstance(documents[0], dict) and {"annotations", "images"} & documents[0].keys():
+        raise DatasetDocumentError(documents[0])
+    return [entry for document in documents for entry in (document if isinstance(document, list) else [document])]
+
+
+def _skip_space(text: str, place: int) -> int:
+    while text[place : place + 1].isspace():
+        place += 1
+    return place
+
+
+def _by_frame(entries: list[Any]) -> Iterator[tuple[int, Any]]:
+    """Each entry with its number from 1. One that holds a whole track is split into its frames."""
+    for number, entry in enumerate(entries, 1):
+        if isinstance(entry, dict) and isinstance(entry.get("segmentations"), list):
+            yield from ((number, part) for part in entries_of_video_result({"track_id": number, **entry}))
+        else:
+            yield number, entry
+
+
+def _parsed(
+    records: Iterable[tuple[int, Record]], as_entry: Callable[[Record], Any], faults: Faults, reading: Reading
+) -> Iterator[Row]:
+    for line, record in records:
+        try:
+            yield parse_entry(line, as_entry(record), reading)
+        except _BAD_VALUE as error:
+            faults.add(line, error)

@@ -9,9 +9,9 @@ from itertools import takewhile
 from mots_cli.core.structures import MAX_FRAME
 
 _MAX_WHOLE = 2**63 - 1
-_EMPTY = "(empty)"
+EMPTY_CELL = "(empty)"
 """Stands in for an empty cell between two filled ones, so that the columns after it do not shift."""
-_EMPTY_CELL = re.compile(r"(?<=[^,\s]), *(?=,[, ]*[^,\s])")
+_GAP_BETWEEN_COMMAS = re.compile(r"(?<=[^,\s]), *(?=,[, ]*[^,\s])")
 _NOT_DATA = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|sep=")
 """A comment, but not a spreadsheet's error such as #REF!, or a spreadsheet's note of its separator."""
 _NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]\d+)?")
@@ -21,11 +21,11 @@ def split_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """Each data row's line number and fields. No RLE holds a comma, a quote or a space."""
     headings: list[tuple[int, list[str]]] | None = []
     for number, line in enumerate(lines, 1):
-        spaced = _EMPTY_CELL.sub(f",{_EMPTY}", line).replace(",", " ") if "," in line else line
+        spaced = _GAP_BETWEEN_COMMAS.sub(f",{EMPTY_CELL}", line).replace(",", " ") if "," in line else line
         fields = spaced.replace('"', " ").split()
         if fields and (";" in fields[0] or fields[1:2] == [";"]):
             fields = _split_at_semicolons(line)
-        if not fields or (fields[0][0] in "#s" and _NOT_DATA.match(fields[0])):
+        if not fields or (fields[0][0] in "#s" and is_comment(fields[0])):
             continue
         if headings is not None and len(fields) > 1 and not any(field[0].isdigit() for field in fields):
             headings.append((number, fields))
@@ -42,10 +42,22 @@ def _split_at_semicolons(line: str) -> list[str]:
     pieces = [piece.strip().strip('"') for piece in line.replace(",", ".").split(";")]
     numbers = len(list(takewhile(_NUMBER.fullmatch, pieces)))
     if numbers < 5 or not any(pieces[numbers:]):
-        return [piece or _EMPTY for piece in ";".join(pieces).strip(";").split(";")] if any(pieces) else []
+        return [piece or EMPTY_CELL for piece in ";".join(pieces).strip(";").split(";")] if any(pieces) else []
     start = 9 if numbers >= 9 else 5
     rle = list(takewhile(lambda piece: "." not in piece and "-" not in piece, pieces[start:]))
     return [piece for piece in (*pieces[:start], ";".join(rle), *pieces[start + len(rle) :]) if piece]
+
+
+def is_comment(text: str) -> bool:
+    return bool(_NOT_DATA.match(text))
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def wrong_columns(fields: Sequence[str], expected: str) -> ValueError:

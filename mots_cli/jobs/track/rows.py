@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mots_cli.core.structures import FrameSegments, Segment
 from mots_cli.formats.tracks.class_names import MOTS_CLASSES, class_name_of, write_names_file
-from mots_cli.formats.tracks.detections import format_detections
+from mots_cli.formats.tracks.mots_text import format_detections
 from mots_cli.formats.tracks.writing import track_writer
 from mots_cli.system.files import STANDARD_STREAM, text_output
 

@@ -1,0 +1,333 @@
+"""One sequence's tracks or detections, as frames of segments, whatever they are stored as."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, pairwise
+from operator import attrgetter
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, TextIO
+
+from mots_cli.core.errors import Faults, MotsError, counted, warn
+from mots_cli.core.masks import boxes_of
+from mots_cli.core.structures import IGNORE_CLASS, NO_TRACK, FrameSegments, Segment
+from mots_cli.formats.datasets.classes import classes_beside
+from mots_cli.formats.tracks.checks import check_rles, valid_tracks
+from mots_cli.formats.tracks.class_map import IGNORE_REGION, Labeller
+from mots_cli.formats.tracks.class_names import IGNORE_NAME, names_file, read_names_file
+from mots_cli.formats.tracks.reading import DatasetDocumentError, read_rows
+from mots_cli.formats.tracks.records import UNNUMBERED, ClassMap, FileClass, Reading, Row, Size
+from mots_cli.system.files import STANDARD_STREAM, Source, can_rewind, open_text, source_name
+
+if TYPE_CHECKING:
+    from mots_cli.formats.datasets.labels import Labels
+
+_ROWS_CHECKED_AT_ONCE = 400
+_BYTES_SORTED_IN_MEMORY = 4_000_000
+"""A larger file is first read through, so that it need not be held if its frames are in order."""
+_BOX_FILES = ("MOTChallenge", "VisDrone")
+_by_frame = attrgetter("frame")
+
+
+class TrackSource:
+    """`frames` and `detections` read it. Each kind of storage only has to give its `rows`.
+
+    files: every file that is read, so that none is overwritten.
+    classes: the names that a class file gives, by class number.
+    counts_from_one: whether frame 1 is a video's first. It is known once the first frame has been read.
+    """
+
+    is_pipe = False
+    needs_frame_size = False
+    counts_from_one = False
+    labels: "Labels | None" = None
+    """The export that this is a sequence of, if it is one."""
+
+    def __init__(self, path: Source, files: Sequence[Source], classes: Mapping[int, str]) -> None:
+        self.path, self.files, self.classes = path, list(files), dict(classes)
+        self.name = source_name(path)
+
+    def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
+        """Every row, in any order. Faulty ones are added to `faults`."""
+        raise NotImplementedError
+
+    def frames(self, class_map: ClassMap | None = None, frame_size: Size | None = None) -> Iterator[FrameSegments]:
+        """Each frame that has rows, in order, with all that they hold. Raises MotsError for a faulty row."""
+        return self.read(Reading(class_map, frame_size))
+
+    def detections(
+        self, class_map: ClassMap | None = None, frame_size: Size | None = None, wait: bool = False
+    ) -> Iterator[FrameSegments]:
+        """As `frames`, for a tracker: all of one kind, and without ids, ignore regions or empty shapes.
+
+        A pipe gives each frame as soon as the next begins, and so must be in order, unless `wait` is set.
+        """
+        left_out = Counter[str]()
+        for frame, segments in self.read(Reading(class_map, frame_size), wait, alike=True):
+            kept = []
+            for segment in segments:
+                left, top, right, bottom = segment.box
+                if segment.class_id == IGNORE_CLASS:
+                    left_out["ignore region"] += 1
+                elif right <= left or bottom <= top:
+                    left_out["empty mask" if segment.mask else "empty box"] += 1
+                else:
+                    kept.append(segment if segment.track_id == NO_TRACK else segment._replace(track_id=NO_TRACK))
+            yield frame, kept
+        if left_out:
+            warn(f"{self.name}: left out {' and '.join(counted(count, kind) for kind, count in left_out.items())}")
+
+    def read(self, reading: Reading, wait: bool = True, alike: bool = False) -> Iterator[FrameSegments]:
+        """As `frames`. With `alike`, every row must have the first one's size of mask and length of embedding."""
+        faults, labeller = Faults(self.name), Labeller(self.classes, reading)
+        is_live = self.is_pipe and not wait
+        rows = self._noting_first(self._rows_in_order(reading, faults, is_live))
+        flagged = 0
+        for batch in _whole_frames(_alike(rows, faults) if alike else rows, 1 if is_live else _ROWS_CHECKED_AT_ONCE):
+            masked = [(row.line, row.mask) for row in batch if row.mask]
+            check_rles(masked, faults)
+            faults.raise_any()
+            mask_boxes = iter(boxes_of([mask for _, mask in masked]))
+            for frame, frame_rows in groupby(batch, _by_frame):
+                segments = []
+                for row in frame_rows:
+                    box = next(mask_boxes) if row.mask else row.box
+                    is_flagged = _is_flagged(row)
+                    flagged += is_flagged
+                    label = IGNORE_REGION if is_flagged else labeller.label(row.file_class)
+                    if label and box:
+                        tracked = box, row.mask, label.class_id, row.track_id
+                        segments.append(Segment(*tracked, row.score, row.embedding, label.name, row.time, row.extra))
+                yield frame, segments
+        faults.raise_any()
+        labeller.report(self.name)
+        if flagged:
+            warn(f"{self.name}: read {counted(flagged, 'box')} with a 0 in the seventh column as ignore regions")
+
+    def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterable[Row]:
+        return sorted(self.rows(reading, faults), key=_by_frame)
+
+    def _noting_first(self, rows: Iterable[Row]) -> Iterator[Row]:
+        first, rows = _peek(rows)
+        if first:
+            is_video = first.file_class.numbering in _BOX_FILES or self.needs_frame_size
+            self.counts_from_one = is_video and first.frame > 0
+        yield from rows
+
+
+class FileSource(TrackSource):
+    """A text file of any kind, a pipe, or standard input."""
+
+    def __init__(self, path: Source) -> None:
+        self.is_pipe = path == STANDARD_STREAM or not path.is_file()
+        if self.is_pipe:
+            super().__init__(path, [path], {})
+        else:
+            beside = [names_file(path), path.parent / "classes.txt", path.parent / "labels.txt"]
+            files = [path, *(file for file in beside if file.is_file())]
+            super().__init__(path, files, read_names_file(path) or classes_beside(path))
+
+    def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
+        with open_text(self.path) as stream:
+            yield from self._one_sequence(stream, reading, faults)
+
+    def save_to(self, path: Path) -> None:
+        """Copy a pipe's bytes to a file, and read that from now on."""
+        if self.path == STANDARD_STREAM:
+            path.write_bytes(sys.stdin.buffer.read())
+        else:
+            path.write_bytes(self.path.read_bytes())
+        self.path, self.is_pipe = path, False
+
+    def rows_as_written(self, reading: Reading, faults: Faults) -> Iterator[Row]:
+        """Rows that may belong to several videos, and that may name their picture rather than number it."""
+        with open_text(self.path) as stream:
+            yield from self._parsed(stream, reading, faults)
+
+    def _parsed(self, stream: TextIO, reading: Reading, faults: Faults) -> Iterator[Row]:
+        try:
+            return read_rows(stream, faults, reading)
+        except DatasetDocumentError as found:
+            from mots_cli.formats.datasets.coco_documents import labels_of_document
+
+            faults.unit = "frame"
+            sequences = labels_of_document(found.document, self.path)
+            return (
+                row._replace(sequence=name)
+                for name, labels in sequences.items()
+                for row in ExportSource(labels).rows(reading, faults)
+            )
+
+    def _one_sequence(self, stream: TextIO, reading: Reading, faults: Faults) -> Iterator[Row]:
+        first, rows = _peek(self._parsed(stream, reading, faults))
+        if first and first.frame == UNNUMBERED:
+            rows = iter(number_pictures(list(rows), self.name))
+        return _of_one_video(first.sequence, rows, faults) if first and first.sequence is not None else rows
+
+    def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterator[Row]:
+        with open_text(self.path) as stream:
+            if can_rewind(stream):
+                start = stream.tell()
+                is_large = stream.seek(0, os.SEEK_END) > _BYTES_SORTED_IN_MEMORY
+                stream.seek(start)
+                is_live = is_large and _ascend(self._one_sequence(stream, reading, Faults(self.name)))
+                stream.seek(start)
+            rows = self._one_sequence(stream, reading, faults)
+            # A JSON array has come whole by the time that its first row is out.
+            yield from (
+                _kept_in_order(rows, faults) if is_live and faults.unit == "line" else sorted(rows, key=_by_frame)
+            )
+
+
+class HeldSource(TrackSource):
+    """Rows that have been read already: one video's share of a file."""
+
+    def __init__(self, origin: TrackSource, rows: Sequence[Row], unit: str) -> None:
+        super().__init__(origin.path, origin.files, origin.classes)
+        self._rows, self._unit = rows, unit
+
+    def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
+        faults.unit = self._unit
+        return iter(self._rows)
+
+
+class YoloSource(TrackSource):
+    """One video's files from ultralytics' `save_txt`, by frame number."""
+
+    needs_frame_size = True
+
+    def __init__(self, folder: Source, files: Mapping[int, Source], classes: Mapping[int, str]) -> None:
+        super().__init__(folder, list(files.values()), classes)
+        self._files = files
+
+    def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
+        from mots_cli.formats.tracks.yolo_text import read_yolo_rows
+
+        faults.unit = "frame"
+        return read_yolo_rows(self._files, reading)
+
+    def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterator[Row]:
+        return self.rows(reading, faults)
+
+
+class ExportSource(TrackSource):
+    """A sequence of a COCO, YOLO or label PNG export. Its frames with no object come out too."""
+
+    labels: "Labels"
+
+    def __init__(self, labels: "Labels") -> None:
+        super().__init__(labels.source, labels.files, labels.classes)
+        self.labels = labels
+
+    def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
+        faults.unit = "frame"
+        for frame, segments in self.labels.read(reading.separate_outlines):
+            image = picture_key(self.labels.images[frame].name)
+            for box, mask, class_id, track_id, score, embedding, _, time, extra in segments:
+                file_class = FileClass(class_id, IGNORE_NAME if class_id == IGNORE_CLASS else None, "MOTS")
+                yield Row(frame, frame, track_id, file_class, mask, box, score, embedding, time, extra, image)
+
+    def read(self, reading: Reading, wait: bool = True, alike: bool = False) -> Iterator[FrameSegments]:
+        numbers = iter(self.labels.images)
+        for frame, segments in super().read(reading, wait, alike):
+            while (earlier := next(numbers)) != frame:
+                yield earlier, []
+            yield frame, segments
+        yield from ((later, []) for later in numbers)
+
+    def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterator[Row]:
+        return self.rows(reading, faults)
+
+
+def read_labels(path: Source, classes: Mapping[int, str] | None = None) -> dict[int, list[Segment]]:
+    """A text file of ground truth by frame, checked: each id once in a frame, and masks disjoint and of one size."""
+    source = FileSource(path)
+    return dict(valid_tracks(source.read(Reading(class_names=classes or {})), source.name))
+
+
+def picture_key(name: str) -> str:
+    """A picture's file name without its folder or suffix, which is what every tool's name for it shares."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    return path.stem if path.suffix[1:2].isalpha() else path.name
+
+
+def number_pictures(rows: list[Row], source: str) -> list[Row]:
+    """Rows that name their pictures, with the frame numbers that those pictures would get in a folder."""
+    from mots_cli.formats.datasets.frame_names import numbers_in_names, places_in_order
+
+    names = sorted({picture_key(str(row.image)) for row in rows})
+    if not (numbers := numbers_in_names(names)):
+        numbers = places_in_order(names)
+        warn(f"{source}: its {counted(len(names), 'picture')} have no frame numbers, so they count from 0 by name")
+    frames = dict(zip(names, numbers, strict=True))
+    return [row._replace(frame=frames[picture_key(str(row.image))]) for row in rows]
+
+
+def _peek(rows: Iterable[Row]) -> tuple[Row | None, Iterator[Row]]:
+    """The first row, and all the rows."""
+    rest = iter(rows)
+    first = next(rest, None)
+    return first, chain([first], rest) if first else rest
+
+
+def _ascend(rows: Iterable[Row]) -> bool:
+    return all(earlier.frame <= later.frame for earlier, later in pairwise(rows))
+
+
+def _kept_in_order(rows: Iterable[Row], faults: Faults) -> Iterator[Row]:
+    latest = 0
+    for row in rows:
+        if row.frame < latest:
+            cause = f"frame {row.frame} comes after frame {latest}; a pipe must be in order; pass the file itself"
+            faults.add(row.line, cause)
+        faults.raise_any()
+        latest = row.frame
+        yield row
+
+
+def _of_one_video(video: str, rows: Iterable[Row], faults: Faults) -> Iterator[Row]:
+    for row in rows:
+        if row.sequence != video:
+            raise MotsError(
+                f"{faults.place(row.line)}: holds the videos {video} and {row.sequence}; "
+                "name this file by itself, rather than its folder or a pipe, to have them read apart"
+            )
+        yield row
+
+
+def _alike(rows: Iterable[Row], faults: Faults) -> Iterator[Row]:
+    first, rows = _peek(rows)
+    if not first:
+        return
+    expected = _shape(first)
+    for row in rows:
+        if _shape(row) == expected:
+            yield row
+        else:
+            place = faults.reference(first.line)
+            faults.add(row.line, f"this is {_described(*_shape(row))}, but there is {_described(*expected)} {place}")
+
+
+def _shape(row: Row) -> tuple[Size | None, int]:
+    return row.mask[:2] if row.mask else None, 0 if row.embedding is None else len(row.embedding)
+
+
+def _described(size: Size | None, embedding_length: int) -> str:
+    shape = f"a mask of height and width {size[0]} {size[1]}" if size else "a box without a mask"
+    return f"{shape} with an embedding of length {embedding_length}" if embedding_length else shape
+
+
+def _whole_frames(rows: Iterable[Row], least_rows: int) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    for _, frame_rows in groupby(rows, _by_frame):
+        batch += frame_rows
+        if len(batch) >= least_rows:
+            yield batch
+            batch = []
+    yield batch
+
+
+def _is_flagged(row: Row) -> bool:
+    """In box ground truth with classes, the seventh column is 0 for an object that is not to be scored."""
+    return row.score == 0 and row.file_class.numbering in _BOX_FILES and row.file_class.number is not None
