@@ -6,13 +6,15 @@ from collections.abc import Iterator
 import av
 from av.container import InputContainer
 
-from mots_cli.core.errors import MotsError, warn
+from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.formats.media.addresses import Address
 from mots_cli.formats.media.packets import TimedPacket, describe_failure, on_wall_clock, read_packets
 
 _NETWORK_PROTOCOLS = "crypto,http,httpproxy,https,rtmp,rtmps,rtp,srt,tcp,tls,udp"
+_CLOSED = "the connection was closed"
 _TIMEOUT_SECONDS = 10.0
-_PROBE_MICROSECONDS = "300000"
+_BRIEF_PROBE = {"analyzeduration": "150000", "fpsprobesize": "0"}
+"""FFmpeg would otherwise study seconds of a live stream before it passed on the first frame."""
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.25, 8
 _SECONDS_OF_A_SOUND_CONNECTION = 10
 """After a connection has lasted this long, the count of retries starts again."""
@@ -25,13 +27,13 @@ class Connection:
         self.is_live, self.is_closed = address.is_live, False
         self._address, self._retries, self._seek_to = address, retries, seek_to
         self._has_known_end = address.kind == "pipe"
-        self._first_bytes = b""
+        self._first_bytes, self._ended_as_before = b"", False
         self._last: TimedPacket | None = None
         self._last_arrival = 0.0
 
     def packets(self) -> Iterator[TimedPacket]:
         """All on one timeline. Raises if the stream cannot be opened, or breaks and stays broken."""
-        name, retried, broke = self._address.shown, 0, None
+        name, retried, fault = self._address.shown, 0, None
         while not self.is_closed:
             began, last_before, failure = time.monotonic(), self._last, None
             try:
@@ -40,23 +42,27 @@ class Connection:
                 failure = describe_failure(error).removeprefix(f"{name}: ")
             if self._last is None:
                 raise MotsError(f"{name}: {self._explain(failure)}")
-            has_delivered = self._last is not last_before
-            # A recording that starts over and brings nothing new was complete the first time.
-            if not failure and (self._has_known_end or not (has_delivered or self.is_live)):
+            if self._is_complete(failure):
                 return
-            if has_delivered:
-                broke = failure
-                retried = 0 if self._last_arrival - began > _SECONDS_OF_A_SOUND_CONNECTION else retried
             if self._address.kind == "pipe":
                 raise MotsError(f"{name}: {failure}")
+            if self._last is not last_before:
+                # A live source has no end, but any other may have been closed because it had reached its own.
+                fault = failure or (_CLOSED if self.is_live else None)
+                retried = 0 if self._last_arrival - began > _SECONDS_OF_A_SOUND_CONNECTION else retried
             if retried == self._retries:
-                if broke:
-                    raise MotsError(f"{name}: gave up after {retried} retries: {broke}")
-                warn(f"{name}: the stream ended at {self._last.due:.1f} s, and {retried} retries brought no more")
+                outcome = f"{name}: lost at {self._last.due:.1f} s, and not back after {counted(retried, 'attempt')}"
+                if fault:
+                    raise MotsError(f"{outcome}: {fault}")
+                warn(f"{outcome}; it seems to have ended")
                 return
             retried += 1
-            warn(f"{name}: {failure or 'the connection was closed'}; retry {retried} of {self._retries}")
+            warn(f"{name}: {failure or _CLOSED}; retry {retried} of {self._retries}")
             time.sleep(min(_FIRST_WAIT_SECONDS * 2 ** min(retried - 1, 10), _LONGEST_WAIT_SECONDS))
+
+    def _is_complete(self, failure: str | None) -> bool:
+        """Where no length is stated, an end looks like a drop. But a recording that ends twice alike is whole."""
+        return not failure if self._has_known_end else self._ended_as_before
 
     def _explain(self, failure: str | None) -> str:
         cause = f"cannot be read as video: {failure}" if failure else "holds no frames"
@@ -85,6 +91,7 @@ class Connection:
                 is_replay = not self.is_live and first_bytes == self._first_bytes
                 self._first_bytes, outage = first_bytes, time.monotonic() - self._last_arrival
                 shift = last.due + max(outage, last.codec.period) - timed.due if last and not is_replay else 0.0
+            self._ended_as_before = last is not None and is_replay and timed.due == last.due
             if not (last and is_replay):
                 yield timed._replace(shown=None if timed.shown is None else timed.shown + shift, due=timed.due + shift)
             elif timed.due > last.due:
@@ -94,7 +101,7 @@ class Connection:
         address = self._address
         # A playlist that comes down a pipe must not make us fetch addresses, nor one from a server read our files.
         protocols = _NETWORK_PROTOCOLS if address.kind == "network" else address.target.partition(":")[0]
-        options = {"protocol_whitelist": protocols, "analyzeduration": _PROBE_MICROSECONDS, "rtsp_flags": "prefer_tcp"}
+        options = {"protocol_whitelist": protocols, "rtsp_flags": "prefer_tcp", **_BRIEF_PROBE}
         if address.driver == "avfoundation":
             options["framerate"] = "30"  # Its default of 29.97 is one that Macs' own cameras refuse.
         timeout = _TIMEOUT_SECONDS if address.kind == "network" else None

@@ -103,7 +103,8 @@ class _Timeline:
     def __init__(self, stream: av.VideoStream, period: float) -> None:
         self._stream, self._period, self._tick = stream, period, float(stream.time_base or 0)
         # AVI stores only the order of decoding, which B-frames make differ from the order of showing.
-        self.has_timestamps = not (stream.container.format.name == "avi" and stream.codec_context.has_b_frames)
+        self._is_avi = stream.container.format.name == "avi"
+        self.has_timestamps = not (self._is_avi and stream.codec_context.has_b_frames)
         self._origin: float | None = None
         self._last_due: float | None = None
 
@@ -116,10 +117,11 @@ class _Timeline:
     def place(self, packet: av.Packet) -> tuple[float | None, float]:
         """The seconds at which the packet is shown and is due."""
         expected = 0.0 if self._last_due is None else self._last_due + self._period
-        if packet.pts is None or not self.has_timestamps:
+        stamp = packet.dts if self._is_avi else packet.pts
+        if stamp is None or not self.has_timestamps:
             self._last_due = expected
             return None, expected
-        shown = packet.pts * self._tick
+        shown = stamp * self._tick
         due = shown if packet.dts is None else packet.dts * self._tick
         if self._origin is None:
             # A trimmed MP4 begins with packets that are decoded but never shown.

@@ -35,7 +35,7 @@ class VideoStream(Stream):
         self._pace, self._rate, self._last_arrival = Pace(), _USUAL_RATE, 0.0
         self._connection = Connection(address, retries, 0)
         self._failure: Exception | None = None
-        self._is_stopped = self._has_drained = False
+        self._is_stopped = self._has_ended = self._has_drained = False
 
     def __str__(self) -> str:
         return self._address.shown
@@ -67,7 +67,7 @@ class VideoStream(Stream):
         for frame in frames:
             count, now = count + 1, time.monotonic()
             is_late = is_skipping or now - self._last_arrival > _LONGEST_WAIT_SECONDS
-            is_skipping = is_late and self._is_live() and self._waiting.qsize() >= every
+            is_skipping = is_late and self._is_live() and self._has_waiting(every)
             # Where decoding alone is too slow to catch up, some frames must still be tracked.
             if is_skipping and now - last_yield < _LONGEST_SKIP_SECONDS:
                 skipped += 1
@@ -78,6 +78,10 @@ class VideoStream(Stream):
             warn(f"{self}: skipped {skipped} of {count} frames to keep up with the live source")
         if self._failure and not self._is_stopped and self._has_drained:
             raise self._failure
+
+    def _has_waiting(self, count: int) -> bool:
+        """Whether this many newer packets have come. The mark of the stream's end is not one."""
+        return self._waiting.qsize() - self._has_ended >= count
 
     def _is_live(self) -> bool:
         return (self._connection.is_live or self._pace.is_live) if self._live is None else self._live
@@ -107,6 +111,7 @@ class VideoStream(Stream):
         except Exception as error:  # It is raised again on the thread that reads the frames.
             self._failure = error
         finally:
+            self._has_ended = True
             self._waiting.put(None)
 
     def _is_full(self) -> bool:

@@ -133,9 +133,10 @@ class TrackJob:
         else:
             threshold = self.segmenter.similarity_threshold
             results = track_frames(noting_times(), detect, self.settings, self.offline, threshold)
+        names = self.segmenter.classes
         for number, segments in results:
             time = times.pop(number)
-            yield number, [segment._replace(time=time) for segment in segments]
+            yield number, [segment._replace(time=time, class_name=names[segment.class_id]) for segment in segments]
 
     def _detect_promptly(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         """A segmenter reads ahead, and on a live source its results would wait for frames that do not exist yet."""
