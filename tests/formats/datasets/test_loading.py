@@ -1,13 +1,11 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
 
-from mots_cli.core.errors import MotsError
+from mots_cli.core.errors import MotsError, MotsWarning
 from mots_cli.core.masks import paint
 from mots_cli.formats.datasets.classes import merge_classes
-from mots_cli.formats.datasets.loading import load_datasets
+from mots_cli.formats.datasets.loading import load_dataset, load_datasets
 from mots_cli.formats.media.images import write_image
 from tests.support import SIZE, block, write_tracks
 
@@ -61,38 +59,61 @@ def test_labels_out_of_step_with_the_images_are_named(tmp_path):
         load_datasets([tmp_path])
 
 
-def write_coco(folder, *annotations):
-    write_frames(folder / "images")
-    document = {
-        "images": [{"id": 9, "file_name": "000000.png", "height": SIZE[0], "width": SIZE[1]}],
-        "categories": [{"id": 1, "name": "person"}, {"id": 2, "name": "bicycle"}, {"id": 3, "name": "Car"}],
-        "annotations": [{"image_id": 9, **annotation} for annotation in annotations],
-    }
-    (folder / "instances.json").write_text(json.dumps(document))
+def write_dataset(root, name="a", frames=FRAMES):
+    write_frames(root / "images" / name)
+    write_tracks(root / f"instances_txt/{name}.txt", frames)
+    return root
 
 
-def test_coco_and_kins_masks_of_every_kind(tmp_path):
-    write_coco(
-        tmp_path,
-        {"category_id": 1, "segmentation": [[5, 15, 15, 15, 15, 25, 5, 25]]},
-        {"category_id": 3, "segmentation": block(0, width=99).mask.to_coco(), "inmodal_seg": block(0).mask.to_coco()},
-        {"category_id": 1, "iscrowd": 1, "segmentation": {"size": SIZE, "counts": [11000, 1000]}},
+@pytest.mark.parametrize(("tenth", "names"), [("zebra", ["zebra", None]), ("Ignore region", [None, None])])
+def test_a_class_numbered_10_is_kept_unless_it_is_named_as_ignored(tmp_path, recwarn, tenth, names):
+    write_dataset(
+        tmp_path, frames=[[block(0, track=1), block(50, track=7, class_id=10), block(99, 10, 20, 20, 10000, 10)]]
     )
-    (dataset,) = load_datasets([tmp_path])
-    assert dataset.classes == {1: "car", 2: "pedestrian", 3: "bicycle"}
-    areas = {segment.class_id: segment.mask.area for segment in dataset.sequences[0].frames[0].segments}
-    assert areas == {2: 100, 1: 300, 10: 1000}
+    (tmp_path / "classes.txt").write_text(f"1 cow\n10 {tenth}\n11 yak\n")
+    dataset = load_dataset(tmp_path)
+    assert [dataset.classes.get(s.class_id) for s in dataset.sequences[0].frames[0].segments] == ["cow", *names]
+    assert len(recwarn) == (tenth == "zebra")
 
 
-@pytest.mark.parametrize(
-    ("annotation", "cause"),
-    [
-        ({"category_id": 1, "bbox": [0, 0, 5, 5]}, "`mots label` makes masks"),
-        ({"category_id": 8, "bbox": [0, 0, 5, 5]}, "annotation 1: no category has the id 8"),
-        ({"category_id": 1, "segmentation": {"size": SIZE, "counts": "0P"}}, "annotation 1: the RLE is cut short"),
-    ],
-)
-def test_coco_faults_are_named(tmp_path, annotation, cause):
-    write_coco(tmp_path, annotation)
-    with pytest.raises(MotsError, match=cause):
+@pytest.mark.parametrize("first", [0, 1])
+def test_cvat_mot_boxes_lie_on_their_images(tmp_path, recwarn, first):
+    write_frames(tmp_path / "img1", first)
+    (tmp_path / "gt").mkdir()
+    (tmp_path / "gt/gt.txt").write_text("1,1,5,5,9,9,1,2,1.0\n3,2,5,5,9,9,1,1,1.0\n")
+    (tmp_path / "gt/labels.txt").write_text("worker\nfork lift")
+    dataset = load_dataset(tmp_path)
+    names = [[dataset.classes[s.class_id] for s in frame.segments] for frame in dataset.sequences[0].frames]
+    assert names == [["fork lift"], [], ["worker"]]
+    with pytest.raises(MotsError, match=r"2 boxes without a mask.*`mots label` makes masks"):
         load_datasets([tmp_path])
+
+
+def test_a_validation_split_is_kept_apart(tmp_path):
+    for split in ("train", "val", "test"):
+        write_dataset(tmp_path / split, f"{split}-clip")
+    dataset = load_dataset(tmp_path)
+    assert [[s.name for s in part] for part in (dataset.sequences, dataset.validation)] == [
+        ["train-clip"],
+        ["val-clip"],
+    ]
+
+
+def test_sequences_without_images_are_counted(tmp_path):
+    write_tracks(write_dataset(tmp_path) / "instances_txt/b.txt", FRAMES)
+    with pytest.warns(MotsWarning, match=r"left out 1 sequence whose images are absent \(b\)"):
+        assert [sequence.name for sequence in load_dataset(tmp_path).sequences] == ["a"]
+
+
+def test_an_excluded_name_must_be_in_one_of_the_datasets(tmp_path):
+    roots = [write_dataset(write_dataset(tmp_path / "one"), "b"), write_dataset(tmp_path / "two", "c")]
+    datasets = load_datasets(roots, ["b"], exclude_if_present=["z"])
+    assert [sequence.name for dataset in datasets for sequence in dataset.sequences] == ["a", "c"]
+    with pytest.raises(MotsError, match=r"cannot exclude B: .* there are a, b, c"):
+        load_datasets(roots, ["a", "B"])
+
+
+@pytest.mark.parametrize("frames", [[], [[block(0, track=10000, class_id=10)]]])
+def test_a_dataset_with_no_objects_is_refused(tmp_path, frames):
+    with pytest.raises(MotsError, match="no labelled objects in its 3 images"):
+        load_datasets([write_dataset(tmp_path, frames=frames)])
