@@ -1,22 +1,24 @@
 """Class names and their ids."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import count
 
 from mots_cli.core.errors import Faults, warn
 from mots_cli.core.structures import DEFAULT_CLASSES, IGNORE_CLASS
-from mots_cli.formats.datasets.layouts import CLASS_FILE, LABEL_LIST
+from mots_cli.formats.datasets.layouts import CLASS_FILE, LABEL_LIST, dataset_root
 from mots_cli.formats.tracks.rows import split_rows, whole_number
 from mots_cli.system.files import Source, open_text
 
 _IGNORE_NAME = re.compile(r"ignored?([ _-]?(region|area)s?)?|do(n'?t| not)[ _-]?care|void")
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f]")
 _NUMBERED_ROW = re.compile(r'"?[0-9.]+"?[\s,;]+[^\s,;]')
 
 
 def canonical_name(name: str) -> str:
     """Datasets match classes by name, whatever the case. COCO's person is the MOTS pedestrian."""
-    lowered = name.strip().lower()
+    lowered = " ".join(unicodedata.normalize("NFC", _TERMINAL_CODES.sub(" ", name)).lower().split())
     return "pedestrian" if lowered == "person" else lowered
 
 
@@ -49,9 +51,10 @@ def classes_beside(labels: Source) -> dict[int, str]:
         return read_label_list(folder / LABEL_LIST)
     folders = [folder]
     if folder.name == "instances_txt":
-        folders.append(folder.parent)
-    elif folder.name == "gt":  # The sequence's folder, its split's and the root.
-        folders += folder.parent, folder.parent.parent, folder.parent.parent.parent
+        folders += folder.parent, dataset_root(folder.parent)
+    elif folder.name == "gt":
+        sequence = folder.parent
+        folders += sequence, sequence.parent, dataset_root(sequence.parent)
     return next(filter(None, map(read_class_file, folders)), {})
 
 

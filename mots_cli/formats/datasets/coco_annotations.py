@@ -84,6 +84,8 @@ class AnnotationReader:
     def _add(self, annotation: Entry, image: CocoImage) -> None:
         class_id, outline = self._class_id(annotation, image), _outline(annotation)
         mask = None
+        if isinstance(outline, list) and image.size is None:
+            raise ValueError(f"its polygon needs the height and width of {image.name}, which are null or missing")
         if outline is not None:
             mask = parse_segmentation(outline, image.size)
             image.size = mask.height, mask.width

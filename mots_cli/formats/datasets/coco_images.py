@@ -28,6 +28,7 @@ class CocoImage:
     video: int | str | None
     frame_id: int | None
     path: Path | None = None
+    place: int = 0
     segments: list[Segment] = field(default_factory=list)
 
 
@@ -113,7 +114,8 @@ def turn_upright(segment: Segment, stored_size: Size, orientation: int) -> Segme
     turns, (height, width) = _TURNS[orientation], upright_size(stored_size, orientation)
     if segment.mask:
         pixels = segment.mask.to_array().T if "t" in turns else segment.mask.to_array()
-        mask = Mask.from_array(np.flip(pixels, [axis for axis, name in enumerate("yx") if name in turns]))
+        axes = tuple(axis for axis, name in enumerate("yx") if name in turns)
+        mask = Mask.from_array(np.flip(pixels, axes))
         return segment._replace(mask=mask, box=mask.box)
     left, top, right, bottom = segment.box
     if "t" in turns:

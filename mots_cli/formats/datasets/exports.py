@@ -2,11 +2,17 @@
 
 from mots_cli.core.errors import warn
 from mots_cli.core.structures import IGNORE_CLASS
+from mots_cli.formats.datasets.frame_names import first_few
 from mots_cli.formats.datasets.labels import Labels, Size
-from mots_cli.formats.datasets.layouts import folder_name, has_text_layout, holds_track_files, subfolders
+from mots_cli.formats.datasets.layouts import (
+    LABEL_LIST,
+    folder_name,
+    has_text_layout,
+    holds_track_files,
+    split_of,
+    subfolders,
+)
 from mots_cli.system.files import STANDARD_STREAM, Source
-
-_MOVES_SHOWN = 6
 
 
 def find_labels(path: Source, size: Size | None = None) -> dict[str, Labels]:
@@ -23,8 +29,7 @@ def find_labels(path: Source, size: Size | None = None) -> dict[str, Labels]:
         if new not in (old, IGNORE_CLASS)
     }
     if moves:
-        listing = ", ".join(list(moves)[:_MOVES_SHOWN]) + ", ..." * (len(moves) > _MOVES_SHOWN)
-        warn(f"{path}: classes go by name, so {listing}")
+        warn(f"{path}: classes go by name, so {first_few(list(moves))}")
     return sequences
 
 
@@ -37,6 +42,7 @@ def read_export(path: Source, size: Size | None = None) -> dict[str, Labels]:
     # The readers are imported only now, since most commands are given text.
     from mots_cli.formats.datasets.coco_documents import holds_coco_dataset, read_documents
     from mots_cli.formats.datasets.yolo import read_yolo
+    from mots_cli.formats.datasets.yolo_config import stated_root
 
     if path.is_dir():
         return _read_folder(path, size)
@@ -44,7 +50,7 @@ def read_export(path: Source, size: Size | None = None) -> dict[str, Labels]:
         return {}
     if path.suffix.lower() == ".json":
         return read_documents([path], path.stem) if holds_coco_dataset(path) else {}
-    return read_yolo(path.parent, size, path)
+    return read_yolo(stated_root(path), size, path)
 
 
 def _read_folder(root: Source, size: Size | None) -> dict[str, Labels]:
@@ -61,13 +67,15 @@ def _read_folder(root: Source, size: Size | None) -> dict[str, Labels]:
         return sequences
     if pngs := png_folders_in(root, ()):
         return read_png_folders(pngs, name)
-    if holds_track_files(root):
-        return {}
     folders = subfolders(root)  # Splits, CVAT's subsets, or the one folder that an archive unpacks to.
+    if beside_tracks := holds_track_files(root):
+        folders = [f for f in folders if split_of([f.name]) or (f / "instances" / LABEL_LIST).is_file()]
     if documents := [document for folder in folders for document in documents_in(folder)]:
         return read_documents(documents, name)
     if pngs := [found for folder in folders for found in png_folders_in(folder, (folder.name,))]:
         return read_png_folders(pngs, name)
+    if beside_tracks:
+        return {}
     if len(folders) == 1 and subfolders(folders[0]):
         return read_export(folders[0], size)
     if not any(holds_track_files(folder, depth=1) for folder in folders) and (pngs := bare_png_folders(root)):

@@ -16,13 +16,12 @@ _WHOLE_NUMBER = re.compile(r"([0-9]+)")
 _DECIMAL_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
 _SECONDS_SINCE_1970 = range(10**9, 4 * 10**9)
 _TICKS_A_SECOND = (1, 10**3, 10**6, 10**9)
-_NAMES_SHOWN = 3
 
 
 def number_names(names: Sequence[str], place: object) -> dict[int, str]:
     """A folder's file names by frame number, in order. A stray file is left out, with a warning that names `place`."""
     if strays := stray_names(names):
-        shown = ", ".join(map(repr, strays[:_NAMES_SHOWN])) + ", ..." * (len(strays) > _NAMES_SHOWN)
+        shown = first_few([repr(name) for name in strays])
         warn(f"{place}: left out {len(strays)} of {len(names)} files, not named like the other frames: {shown}")
         names = sorted(set(names) - set(strays))
     numbered: dict[int, str] = {}
@@ -31,6 +30,12 @@ def number_names(names: Sequence[str], place: object) -> dict[int, str]:
             raise MotsError(f"{place}: {numbered[number]} and {name} are both frame {number}; remove or rename one")
         numbered[number] = name
     return numbered
+
+
+def frame_numbers(names: Sequence[str]) -> list[int]:
+    """A number of its own for every name: the one that it holds, or else its place in order."""
+    numbers = numbers_in_names(names) or []
+    return numbers if len(set(numbers)) == len(names) else places_in_order(names)
 
 
 def numbers_in_names(names: Sequence[str]) -> list[int] | None:
@@ -53,7 +58,8 @@ def places_in_order(names: Sequence[str]) -> list[int]:
 
 def are_consecutive_pictures(names: Sequence[str]) -> bool:
     """Whether the names are those of a video's frames: alike but for a counter, or for the time."""
-    return len({_wording(stem) for stem in _stems(names)}) == 1 and bool(re.search("[0-9]", _stems(names)[0]))
+    wordings = {_wording(stem) for stem in _stems(names)}
+    return len(wordings) == 1 and "0" in wordings.pop()
 
 
 def frame_times(names: Sequence[str]) -> list[float] | None:
@@ -101,6 +107,11 @@ def video_names(names: Sequence[str]) -> list[str] | None:
     return [match[1] for match in filter(None, matches)] if worded_apart or counted_afresh else None
 
 
+def first_few(texts: Sequence[str], most: int = 6) -> str:
+    """For a message, which must stay short however many there are."""
+    return ", ".join(texts if len(texts) <= most else [*texts[:most], "..."])
+
+
 def _stems(names: Sequence[str]) -> list[str]:
     """The names in lower case, without their suffixes and what labelling tools add."""
     stems = [_ROBOFLOW_ENDING.sub("", _SUFFIX.sub("", name).lower()) for name in names]
@@ -111,6 +122,7 @@ def _stems(names: Sequence[str]) -> list[str]:
 
 
 def _wording(stem: str) -> str:
+    """The stem with a 0 for each number."""
     return _DECIMAL_NUMBER.sub("0", stem)
 
 

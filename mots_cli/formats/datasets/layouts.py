@@ -92,6 +92,13 @@ def split_of(names: Iterable[str]) -> str:
     return ""
 
 
+def dataset_root(folder: Source) -> Source:
+    """The folder itself, or the one above it if it is a split such as `train/`."""
+    if not split_of([folder_name(folder)]):
+        return folder
+    return folder.resolve().parent if isinstance(folder, Path) else folder.parent
+
+
 def subset_name(document: Source) -> str:
     """The default of CVAT's `instances_default.json`."""
     return document.stem.removeprefix("instances_")
@@ -147,5 +154,5 @@ def _is_challenge_sequence(folder: Source) -> bool:
 def _is_companion(path: Source) -> bool:
     """Text files that lie beside labels without being labels."""
     name = path.name.lower()
-    is_note = path.suffix.lower() not in IMAGE_SUFFIXES and name.startswith(("readme", "license", "licence"))
-    return is_note or name in (CLASS_FILE, LABEL_LIST, "meta.json", "dataset_meta.json") or "seqmap" in name
+    is_note = re.match(r"readme|licen[cs]es?\.", name) and path.suffix.lower() not in IMAGE_SUFFIXES
+    return bool(is_note) or name in (CLASS_FILE, LABEL_LIST, "meta.json", "dataset_meta.json") or "seqmap" in name

@@ -13,10 +13,9 @@ from mots_cli.core.masks import Mask
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, Segment, masks_of
 from mots_cli.formats.datasets.classes import merge_classes, name_classes
 from mots_cli.formats.datasets.exports import read_export
+from mots_cli.formats.datasets.frame_names import first_few
 from mots_cli.formats.datasets.labels import Labels, Size, Tally
 from mots_cli.formats.datasets.text_labels import read_text_layout
-
-_NAMES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def load_datasets(
     loaded = [_load(root, {*exclude, *exclude_if_present}) for root in roots]
     names = [name for _, dataset_names in loaded for name in dataset_names]
     if unknown := [name for name in exclude if name not in names]:
-        listing = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+        listing = first_few(names)
         raise MotsError(f"cannot exclude {', '.join(unknown)}: no sequence or still has that name; there are {listing}")
     return [_with_masks(dataset) for dataset, _ in loaded]
 

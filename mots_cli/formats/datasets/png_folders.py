@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mots_cli.core.errors import MotsError, warn
+from mots_cli.core.errors import MotsError
 from mots_cli.formats.datasets.classes import read_class_file, read_label_list, read_lines
 from mots_cli.formats.datasets.frame_names import are_consecutive_pictures, number_names
 from mots_cli.formats.datasets.label_images import choose_encoding, png_size, read_label_images
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
 from mots_cli.formats.datasets.layouts import (
     FRAME_FOLDERS,
-    IMAGE_SUFFIXES,
     LABEL_LIST,
+    dataset_root,
     files_with_suffix,
     first_folder,
     folders_holding,
@@ -80,48 +80,63 @@ def read_png_folders(folders: list[PngFolder], own_name: str) -> dict[str, Label
 def _labels(folder: PngFolder, tally: Tally) -> Labels:
     paths = files_with_suffix(folder.labels, {".png"})
     label_list = next((path for place in (folder.labels, folder.top) if (path := place / LABEL_LIST).is_file()), None)
-    declared = read_label_list(label_list) if label_list else read_class_file(folder.root)
+    if label_list:
+        declared = read_label_list(label_list)
+    else:
+        declared = read_class_file(folder.root) or read_class_file(dataset_root(folder.root))
     encoding = choose_encoding(paths, declared, from_cvat=label_list is not None)
     if encoding.kind == "DAVIS" and len(declared) > 1:
-        warn(f"{folder.root}: these PNGs hold ids but no classes, so every object is of one class, named object")
-    pairs = _pair_with_images(paths, folder, tally)
+        tally.add("read {} whose PNGs hold ids but no classes as of one class, named object", "sequence")
+    pngs, frames = _pair_with_images(paths, folder, tally)
     images = {
-        number: LabelledImage((image or png).name, image, png_size(png)) for number, (png, image) in pairs.items()
+        number: LabelledImage(frames.get(number, png).name, frames.get(number), png_size(png))
+        for number, png in pngs.items()
     }
-    pngs = {number: png for number, (png, _) in pairs.items()}
-    tracked = encoding.kind == "MOTS PNG" or are_consecutive_pictures([png.name for png in pngs.values()])
-    first = next(iter(images))
-    if tracked and (odd := next((n for n, image in images.items() if image.size != images[first].size), None)):
-        if encoding.kind == "MOTS PNG":
-            raise MotsError(f"{pngs[odd]}: height and width are {images[odd].size}, but {images[first].size} at first")
-        tally.add("read {} as stills, since their sizes differ", "label image", pngs[odd].name, len(pngs))
-        tracked = False
-    parse = partial(read_label_images, pngs, encoding)
-    files = [*paths, *filter(None, [label_list])]
-    split = _davis_split(folder) or split_of(folder.name)
     return Labels(
-        folder.labels, encoding.kind, encoding.classes, images, parse, tracked, files, split, encoding.class_ids
+        folder.labels,
+        encoding.kind,
+        encoding.classes,
+        images,
+        parse=partial(read_label_images, pngs, encoding),
+        tracked=_is_video(pngs, images, encoding.kind == "MOTS PNG", tally),
+        files=[*paths, label_list] if label_list else paths,
+        split=_davis_split(folder) or split_of(folder.name),
+        class_ids=encoding.class_ids,
     )
 
 
-def _pair_with_images(pngs: list[Source], folder: PngFolder, tally: Tally) -> dict[int, tuple[Source, Path | None]]:
-    """By frame number. A PNG belongs to the image of its name, or else to the image of its number."""
-    frames = {}
-    if isinstance(folder.images, Path) and files_with_suffix(folder.images, IMAGE_SUFFIXES):
-        frames = number_frames(folder.images)
+def _is_video(pngs: dict[int, Source], images: dict[int, LabelledImage], is_mots: bool, tally: Tally) -> bool:
+    """MOTS PNGs always are. Others are stills, unless they are named as frames and have one size."""
+    if not is_mots and not are_consecutive_pictures([png.name for png in pngs.values()]):
+        return False
+    first = next(iter(images.values()))
+    for number, image in images.items():
+        if image.size != first.size:
+            if is_mots:
+                raise MotsError(f"{pngs[number]}: height and width are {image.size}, but {first.size} in {first.name}")
+            tally.add("read {} as stills, since their sizes differ", "label image", pngs[number].name, len(pngs))
+            return False
+    return True
+
+
+def _pair_with_images(
+    paths: list[Source], folder: PngFolder, tally: Tally
+) -> tuple[dict[int, Source], dict[int, Path]]:
+    """The PNGs and the images by frame number. A PNG belongs to the image of its name, or else of its number."""
+    frames = number_frames(folder.images) if isinstance(folder.images, Path) else {}
     numbers = {image.stem: number for number, image in frames.items()}
-    named = {numbers.get(png.stem, numbers.get(_LABEL_ENDING.sub("", png.stem), -1)): png for png in pngs}
-    if -1 in named or len(named) < len(pngs):
-        by_name = {png.name: png for png in pngs}
-        numbered = {number: by_name[name] for number, name in number_names(list(by_name), folder.labels).items()}
-        if named.keys() != {-1} or (len(numbered) != len(frames) and not are_consecutive_pictures(list(by_name))):
-            # Names say which image is whose, so a PNG that matches none must not borrow one by its position.
-            own_images = {png.name: frames.get(number) for number, png in named.items()}
-            frames = {number: image for number, png in numbered.items() if (image := own_images.get(png.name))}
-        named = numbered
-    unlabelled = [image.name for number, image in frames.items() if number not in named]
-    tally.add("found no label PNG for {}, taken as unlabelled", "image", next(iter(unlabelled), ""), len(unlabelled))
-    return {number: (named[number], frames.get(number)) for number in sorted(named)}
+    namesakes = {png.name: numbers.get(png.stem, numbers.get(_LABEL_ENDING.sub("", png.stem))) for png in paths}
+    pngs = {number: png for png in paths if (number := namesakes[png.name]) is not None}
+    if len(pngs) < len(paths):
+        any_namesake = bool(pngs)
+        by_name = {png.name: png for png in paths}
+        pngs = {number: by_name[name] for number, name in number_names(list(by_name), folder.labels).items()}
+        if any_namesake or (len(pngs) != len(frames) and not are_consecutive_pictures(list(by_name))):
+            # A PNG whose image is missing must not borrow another by its position.
+            frames = {number: frames[own] for number, png in pngs.items() if (own := namesakes[png.name]) is not None}
+    for number in sorted(frames.keys() - pngs.keys()):
+        tally.add("found no label PNG for {}, taken as unlabelled", "image", frames[number].name)
+    return dict(sorted(pngs.items())), frames
 
 
 def _davis_split(folder: PngFolder) -> str:

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,9 @@ from mots_cli.core.errors import Faults, MotsError, warn
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, FrameSegments, Segment
 from mots_cli.formats.datasets.classes import mots_class_ids, read_lines
 from mots_cli.formats.datasets.coco import parse_segmentation
-from mots_cli.formats.datasets.frame_names import numbers_in_names, places_in_order, video_names
+from mots_cli.formats.datasets.frame_names import frame_numbers, video_names
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Size, Tally
 from mots_cli.formats.datasets.layouts import (
-    CLASS_FILE,
     IMAGE_SUFFIXES,
     files_with_suffix,
     folder_name,
@@ -26,8 +25,9 @@ from mots_cli.formats.datasets.layouts import (
     subfolders,
     tell_apart,
 )
+from mots_cli.formats.datasets.yolo_config import read_config
 from mots_cli.formats.tracks.rows import real_number, split_rows, whole_number
-from mots_cli.system.files import Source, open_text
+from mots_cli.system.files import Source
 
 _BOX_VALUES = 4
 _FURTHEST = 1.5
@@ -65,15 +65,14 @@ def read_yolo(root: Source, size: Size | None = None, config_path: Source | None
     folders = list(_label_folders(root))
     if not folders:
         return {}
-    config_path = config_path or _find_config(root)
-    config = _read_config(config_path) if config_path else {}
-    if not config and not any(images for _, _, images in folders):
+    config = read_config(root, config_path)
+    if not config.is_yaml and not any(images for _, _, images in folders):
         return {}  # What ultralytics saves of a run.
     tally = Tally()
-    groups = _group(folders, _listed_splits(root, config), tally)
+    groups = _group(folders, config.splits, tally)
     texts = [item.labels for items in groups.values() for item in items if item.labels]
-    names, names_file = _class_names(root, config, config_path)
-    rows, tracked = _read_rows(texts, names, is_pose="kpt_shape" in config)
+    names = config.names
+    rows, tracked = _read_rows(texts, names, config.is_pose)
     if not names:
         warn(f"{root}: no data.yaml or classes.txt names the classes, so they go by their numbers")
         names = {row.class_index: f"class{row.class_index}" for file_rows in rows.values() for row in file_rows}
@@ -85,7 +84,7 @@ def read_yolo(root: Source, size: Size | None = None, config_path: Source | None
         images = {number: _image(item, size) for number, item in frames.items()}
         frame_rows = {number: rows.get(str(item.labels), []) for number, item in frames.items()}
         parse = partial(_frames, frame_rows, images, class_ids, classes)
-        files = [path for path in (names_file, *(item.labels for item in items)) if path]
+        files = [path for path in (config.path, *(item.labels for item in items)) if path]
         sequences[title] = Labels(root, "YOLO", classes, images, parse, tracked, files, split, class_ids)
     tally.report(root)
     return sequences
@@ -104,61 +103,6 @@ def _label_folders(root: Source) -> Iterator[tuple[tuple[str, ...], Source, Sour
                 yield (darknet[1], *inner), labels, labels
 
 
-def _find_config(root: Source) -> Source | None:
-    paths = [path for path in files_with_suffix(root, {".yaml", ".yml"}) if path.name != "args.yaml"]
-    paths.sort(key=lambda path: path.stem not in ("data", "dataset"))
-    return next((path for path in paths if _read_config(path)), None)
-
-
-def _read_config(path: Source) -> dict[str, Any]:
-    """Empty for YAML that describes no dataset. Every value is text, so that a class named `no` or `007` stays so."""
-    import yaml
-
-    try:
-        with open_text(path) as stream:
-            config = yaml.load(stream, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise MotsError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    return config if isinstance(config, dict) and config.keys() & {"names", "nc"} else {}
-
-
-def _class_names(root: Source, config: dict[str, Any], path: Source | None) -> tuple[dict[int, str], Source | None]:
-    """By index from 0, and the file that they come from."""
-    if names := config.get("names"):
-        pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
-        if isinstance(names, str) or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
-            raise MotsError(f"{path}: names must be a list, or a name for each class number")
-        return {int(key): name for key, name in pairs}, path
-    for listing in (root / CLASS_FILE, root / "obj.names", root / "labels" / CLASS_FILE):
-        if listing.is_file():
-            return dict(enumerate(filter(None, read_lines(listing)))), listing
-    return {}, path
-
-
-def _listed_splits(root: Source, config: dict[str, Any]) -> dict[str, str]:
-    """The split of each folder and image that the config lists, by `_key`. What is trained on is nothing else."""
-    splits: dict[str, str] = {}
-    for split in ("train", "val", "test"):
-        entries = config.get(split) or []
-        for entry in map(str, entries if isinstance(entries, list) else [entries]):
-            if entry.endswith(".txt") and (listing := root / PurePosixPath(entry).name).is_file():
-                paths = [PurePosixPath(line.replace("\\", "/")) for line in read_lines(listing) if line]
-                keys = [_key(*path.parent.parts, path.stem) for path in paths]
-            else:
-                keys = [_key(*PurePosixPath(entry.replace("\\", "/")).parts)]
-            splits = dict.fromkeys(keys, split) | splits
-    return splits
-
-
-def _key(*parts: str) -> str:
-    """A path from the dataset's root on, without images/. Configs often hold paths of the machine that made them."""
-    if "images" not in parts:
-        return "/".join(parts[-2:])
-    cut = len(parts) - 1 - parts[::-1].index("images")
-    before = [part for part in parts[max(cut - 1, 0) : cut] if split_of([part])]
-    return "/".join([*before, *parts[cut + 1 :]])
-
-
 def _group(
     folders: list[tuple[tuple[str, ...], Source, Source | None]], listed: dict[str, str], tally: Tally
 ) -> dict[tuple[str, tuple[str, ...]], list[_Item]]:
@@ -170,7 +114,7 @@ def _group(
         videos = video_names([f"{item.stem}.txt" for item in items]) or [""] * len(items)
         for item, video in zip(items, videos, strict=True):
             split = listed.get("/".join([*name, item.stem]), folder_split)
-            parts = (*name, split * (split != folder_split), video)
+            parts = (*name, "" if split == folder_split else split, video)
             groups[split, tuple(filter(None, parts)) or ("images",)].append(item)
     return groups
 
@@ -189,10 +133,7 @@ def _pair(labels: Source, images: Source | None, tally: Tally) -> list[_Item]:
 
 
 def _by_frame_number(items: list[_Item]) -> dict[int, _Item]:
-    names = [f"{item.stem}.txt" for item in items]
-    numbers = numbers_in_names(names) or []
-    if len(set(numbers)) < len(items):
-        numbers = places_in_order(names)
+    numbers = frame_numbers([f"{item.stem}.txt" for item in items])
     return dict(sorted(zip(numbers, items, strict=True), key=lambda pair: pair[0]))
 
 

@@ -186,6 +186,7 @@ def test_roboflow_splits_and_placeholder(tmp_path):
     for split, names in {"train": ["z.png", "b.png"], "valid": ["c.png"], "test": ["d.png"]}.items():
         folder = tmp_path / "export" / split
         write_document(folder / "_annotations.coco.json", names=names, folder=folder, categories=categories)
+    (tmp_path / "export/notes.txt").write_text("Exported on Monday")
     dataset = load_dataset(tmp_path / "export")
     assert dataset.classes == {1: "goat"}
     assert [[still.name for still in part] for part in (dataset.sequences, dataset.validation)] == [

@@ -93,3 +93,12 @@ def test_labels_without_images_need_a_size_and_a_saved_run_is_no_dataset(tmp_pat
     with pytest.raises(MotsError, match="no frame size"):
         find_labels(write_files(tmp_path, {"data.yaml": NAMES}))
     assert dict(find_labels(tmp_path, SIZE)[tmp_path.name].read())[1][0].box == SEGMENT.box
+
+
+@pytest.mark.parametrize("given", ["archive", "archive/farm/valid", "archive/farm/data.yaml", "elsewhere.yaml"])
+def test_names_are_found_however_the_dataset_is_given(tmp_path, given):
+    files = {"valid/images/license_1.png": None, "valid/labels/license_1.txt": f"1 {BOX}", "data.yaml": NAMES}
+    write_files(tmp_path / "archive/farm", files)
+    write_files(tmp_path, {"elsewhere.yaml": f"path: archive/farm\n{NAMES}"})
+    (still,) = load_dataset(tmp_path / given).sequences
+    assert [segment.class_name for segment in still.frames[0].segments] == ["heron"]
