@@ -135,16 +135,10 @@ def find_sequences(root: Source) -> dict[str, SequenceFiles]:
     labels, frames = first_folder(root, ["instances_txt", "instances"]), first_folder(root, FRAME_FOLDERS)
     if not labels and (split := first_folder(root, SPLIT_FOLDERS)):
         return find_sequences(split)
-    texts = sequence_files(labels or root, TEXT_SUFFIXES) or _png_sources(labels or root, folder_name(root))
+    texts = sequence_files(labels or root, TEXT_SUFFIXES)
     if frames and len(texts) == 1 and files_with_suffix(frames, IMAGE_SUFFIXES):
         return {name: SequenceFiles(text, frames) for name, text in texts.items()}
     return {name: SequenceFiles(text, frames and first_folder(frames, [name])) for name, text in texts.items()}
-
-
-def _png_sources(folder: Source, own_name: str) -> dict[str, Source]:
-    folders = (entry for entry in subfolders(folder) if entry.name not in FRAME_FOLDERS)
-    png_folders = {entry.name: entry for entry in folders if files_with_suffix(entry, {".png"})}
-    return png_folders or ({own_name: folder} if files_with_suffix(folder, {".png"}) else {})
 
 
 def _is_challenge_sequence(folder: Source) -> bool:

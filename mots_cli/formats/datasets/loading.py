@@ -1,10 +1,11 @@
 """Labelled images of any layout, in one shape, to train on."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from collections.abc import Sequence as SequenceOf
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,6 +57,14 @@ class Dataset:
         yield from (frame.path for sequence in (*self.sequences, *self.validation) for frame in sequence.frames)
 
 
+class _Part(NamedTuple):
+    """A video, or a set of stills. Each sequence comes with its place in the dataset's order."""
+
+    split: str
+    classes: dict[int, str]
+    placed: list[tuple[int, Sequence]]
+
+
 def load_datasets(
     roots: SequenceOf[Path], exclude: Collection[str] = (), exclude_if_present: Collection[str] = ()
 ) -> list[Dataset]:
@@ -79,27 +88,23 @@ def load_dataset(root: Path, exclude: Collection[str] = ()) -> Dataset:
 def _load(root: Path, exclude: Collection[str]) -> tuple[Dataset, list[str]]:
     """The dataset, and the names that it could have been told to exclude."""
     found, tally = _find(root), Tally()
-    names = [*found, *(image.name for part in found.values() if not part.tracked for image in part.images.values())]
-    kept = _with_images({name: labels for name, labels in found.items() if name not in exclude}, root, tally)
     splits = {labels.split for labels in found.values()}
-    for name, labels in list(kept.items()):
-        if labels.split == "test" and len(splits) > 1:
-            tally.add("left out {} of the test split", "image", "", len(kept.pop(name).images))
-    parts = {name: _sequences(name, labels, exclude, tally) for name, labels in kept.items()}
-    tables = {name: name_classes(_class_ids(parts[name]), labels.classes) for name, labels in kept.items()}
-    classes = merge_classes(tables.values())
-    training: list[tuple[int, Sequence]] = []
-    validation: list[tuple[int, Sequence]] = []
-    for name, labels in kept.items():
-        is_held_out = labels.split == "val" and bool(splits - {"val", "test"})
-        renamed = [(place, _with_classes(sequence, tables[name], classes)) for place, sequence in parts[name]]
-        (validation if is_held_out else training).extend(renamed)
+    chosen = {name: labels for name, labels in found.items() if name not in exclude}
+    if len(splits) > 1:
+        chosen = _without_test_split(chosen, tally)
+    chosen = _with_images(chosen, root, tally)
+    _check_labelled_once(chosen, root)
+    parts = [_read_part(name, labels, exclude, tally) for name, labels in chosen.items()]
     tally.report(root)
+    classes = merge_classes(part.classes for part in parts)
+    held_out_split = "val" if splits - {"val", "test"} else None
+    training = _in_order([part for part in parts if part.split != held_out_split], classes)
+    validation = _in_order([part for part in parts if part.split == held_out_split], classes)
     if not training:
         raise MotsError(f"{root}: no labelled frames" + (" outside the excluded sequences" if exclude else ""))
-    _check_labelled_once(kept, root)
-    files = {path: None for labels in found.values() for path in labels.files if isinstance(path, Path)}
-    return Dataset(root, classes, _in_order(training), list(files), _in_order(validation)), names
+    files = dict.fromkeys(path for labels in found.values() for path in labels.files if isinstance(path, Path))
+    stills = [image.name for labels in found.values() if not labels.tracked for image in labels.images.values()]
+    return Dataset(root, classes, training, list(files), validation), [*found, *stills]
 
 
 def _find(root: Path) -> dict[str, Labels]:
@@ -113,6 +118,12 @@ def _find(root: Path) -> dict[str, Labels]:
         f"{root}: not a dataset; expected COCO JSON, a YOLO dataset, KITTI MOTS, MOTS20, or images/ beside instances/ "
         "or instances_txt/"
     )
+
+
+def _without_test_split(found: Mapping[str, Labels], tally: Tally) -> dict[str, Labels]:
+    image_count = sum(len(labels.images) for labels in found.values() if labels.split == "test")
+    tally.add("left out {} of the test split", "image", count=image_count)
+    return {name: labels for name, labels in found.items() if labels.split != "test"}
 
 
 def _with_images(found: Mapping[str, Labels], root: Path, tally: Tally) -> dict[str, Labels]:
@@ -132,9 +143,8 @@ def _with_images(found: Mapping[str, Labels], root: Path, tally: Tally) -> dict[
     return kept
 
 
-def _sequences(name: str, labels: Labels, exclude: Collection[str], tally: Tally) -> list[tuple[int, Sequence]]:
-    """A video as one sequence, or stills as one each, with their places in the dataset's order."""
-    stills, frames = [], []
+def _read_part(name: str, labels: Labels, exclude: Collection[str], tally: Tally) -> _Part:
+    placed, frames = [], []
     for number, segments in labels.read(disjoint=labels.kind in ("COCO", "YOLO"), tally=tally):
         image = labels.images[number]
         assert image.path
@@ -145,9 +155,13 @@ def _sequences(name: str, labels: Labels, exclude: Collection[str], tally: Tally
             frames.append(LabelledFrame(number, image.path, segments))
         elif image.name not in exclude:
             objects = [segment._replace(track_id=index) for index, segment in enumerate(segments, 1)]
-            stills.append((image.place, Sequence(image.name, image.size, [LabelledFrame(0, image.path, objects)])))
+            placed.append((image.place, Sequence(image.name, image.size, [LabelledFrame(0, image.path, objects)])))
     first = next(iter(labels.images.values()))
-    return [(first.place, Sequence(name, first.size, frames))] if frames and first.size else stills
+    if frames and first.size:
+        placed.append((first.place, Sequence(name, first.size, frames)))
+    used = {segment.class_id: segment.class_name for segment in _objects(sequence for _, sequence in placed)}
+    named = {class_id: class_name for class_id, class_name in used.items() if class_name}
+    return _Part(labels.split, name_classes(used, labels.classes | named), placed)
 
 
 def _check_ids_differ(segments: list[Segment], place: str) -> None:
@@ -165,8 +179,9 @@ def _check_labelled_once(sequences: Mapping[str, Labels], root: Path) -> None:
                 raise MotsError(f"{root}: {other} and {labels.source} both label {image.name}; name the one to read")
 
 
-def _class_ids(sequences: list[tuple[int, Sequence]]) -> set[int]:
-    return {segment.class_id for _, sequence in sequences for frame in sequence.frames for segment in frame.segments}
+def _objects(sequences: Iterable[Sequence]) -> Iterator[Segment]:
+    frames = (frame for sequence in sequences for frame in sequence.frames)
+    return (segment for frame in frames for segment in frame.segments if segment.class_id != IGNORE_CLASS)
 
 
 def _with_classes(sequence: Sequence, own: Mapping[int, str], classes: Mapping[int, str]) -> Sequence:
@@ -182,7 +197,8 @@ def _with_classes(sequence: Sequence, own: Mapping[int, str], classes: Mapping[i
     return replace(sequence, frames=frames)
 
 
-def _in_order(placed: list[tuple[int, Sequence]]) -> list[Sequence]:
+def _in_order(parts: list[_Part], classes: Mapping[int, str]) -> list[Sequence]:
+    placed = [(place, _with_classes(each, part.classes, classes)) for part in parts for place, each in part.placed]
     return [sequence for _, sequence in sorted(placed, key=lambda pair: pair[0])]
 
 
@@ -195,7 +211,7 @@ def _with_masks(dataset: Dataset) -> Dataset:
             f"{dataset.root}: has {counted(len(boxed), 'box')} without a mask, the first in {boxed[0].path.name}; "
             "`mots label` makes masks"
         )
-    if not _class_ids(list(enumerate(dataset.sequences))) - {IGNORE_CLASS}:
+    if not any(_objects(dataset.sequences)):
         raise MotsError(f"{dataset.root}: no labelled objects in its {counted(dataset.frame_count, 'image')}")
     for frame, size in frames:
         if not all(segment.mask for segment in frame.segments):

@@ -83,7 +83,8 @@ def _labels(folder: PngFolder, tally: Tally) -> Labels:
     if label_list:
         declared = read_label_list(label_list)
     else:
-        declared = read_class_file(folder.root) or read_class_file(dataset_root(folder.root))
+        places = folder.labels, folder.root, dataset_root(folder.root)
+        declared = next(filter(None, map(read_class_file, places)), {})
     encoding = choose_encoding(paths, declared, from_cvat=label_list is not None)
     if encoding.kind == "DAVIS" and len(declared) > 1:
         tally.add("read {} whose PNGs hold ids but no classes as of one class, named object", "sequence")

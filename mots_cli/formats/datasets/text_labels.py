@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from mots_cli.core.errors import MotsError
-from mots_cli.core.structures import FrameSegments
-from mots_cli.formats.datasets.classes import classes_beside, without_class_ten
+from mots_cli.core.structures import IGNORE_CLASS, FrameSegments
+from mots_cli.formats.datasets.classes import classes_beside
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
 from mots_cli.formats.datasets.layouts import SequenceFiles, find_sequences, number_frames, split_of, subfolders
 from mots_cli.formats.media.images import image_size
@@ -28,8 +28,9 @@ def _labels(files: SequenceFiles, split: str) -> Labels:
     size = image_size(next(iter(paths.values()))) if paths else None
     images = {number: LabelledImage(path.name, path, size) for number, path in paths.items()}
     declared = classes_beside(files.labels)
+    classes = {class_id: name for class_id, name in declared.items() if class_id != IGNORE_CLASS}
     parse = partial(_frames, files, images, declared)
-    return Labels(files.labels, "text", without_class_ten(declared)[0], images, parse, True, [files.labels], split)
+    return Labels(files.labels, "text", classes, images, parse, True, [files.labels], split)
 
 
 def _frames(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -144,7 +144,8 @@ def _image(item: _Item, size: Size | None) -> LabelledImage:
         return LabelledImage(item.stem, None, size)
     from mots_cli.formats.media.images import image_size
 
-    return LabelledImage(item.image.name, item.image if isinstance(item.image, Path) else None, image_size(item.image))
+    path = item.image if isinstance(item.image, Path) else None
+    return LabelledImage(item.image.name, path, image_size(cast(Path, item.image)))  # It opens a zip's member too.
 
 
 def _read_rows(texts: list[Source], names: dict[int, str], is_pose: bool) -> tuple[dict[str, list[_Row]], bool]:

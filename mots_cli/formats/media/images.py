@@ -10,12 +10,10 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from mots_cli.core.errors import MotsError
-from mots_cli.core.masks import check_size, split_labels
+from mots_cli.core.masks import check_size
 from mots_cli.core.rle import MAX_SIDE
-from mots_cli.core.structures import Segment
 from mots_cli.system.files import whole_file
 
-IDS_PER_CLASS = 1000
 _REDUCTION_FLAGS = {1: 0, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4}
 _UNREADABLE = "not a readable image: corrupt, cut short or of an unknown kind"
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
@@ -108,11 +106,3 @@ def write_image(path: Path, image: np.ndarray) -> None:
         raise MotsError(f"{path}: unknown image type {path.suffix!r}; use .png or .jpg")
     with whole_file(path) as scratch:
         scratch.write_bytes(encode_image(image, path.suffix))
-
-
-def read_label_png(path: Path) -> list[Segment]:
-    """A pixel's value is `class * 1000 + instance`, and 10000 is the ignore region."""
-    labels = read_image(path, cv2.IMREAD_UNCHANGED)
-    if labels.ndim != 2 or labels.dtype != np.uint16:
-        raise MotsError(f"{path}: not a label image; expected one 16-bit channel of class * 1000 + instance")
-    return [Segment.from_mask(mask, value // IDS_PER_CLASS, value) for value, mask in split_labels(labels).items()]

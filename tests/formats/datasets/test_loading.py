@@ -41,7 +41,8 @@ def test_every_layout_gives_the_same_sequence(tmp_path, images, labels):
     (dataset,) = load_datasets([tmp_path])
     (sequence,) = dataset.sequences
     assert dataset.classes == {1: "car", 2: "pedestrian"}
-    assert (sequence.size, [frame.segments for frame in sequence.frames]) == (SIZE, FRAMES)
+    unnamed = [[segment._replace(class_name=None) for segment in frame.segments] for frame in sequence.frames]
+    assert (sequence.size, unnamed) == (SIZE, FRAMES)
 
 
 def test_own_class_names(tmp_path):
