@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pycocotools import mask as coco
 
+from mots_cli.core.errors import MotsError
 from mots_cli.core.rle import MAX_SIDE, decode_intervals, lengthen_ends
 
 Box = tuple[float, float, float, float]
@@ -42,7 +43,15 @@ class Mask(NamedTuple):
 
     @classmethod
     def from_array(cls, pixels: np.ndarray) -> "Mask":
-        """Encode a (height, width) array, in which all but zero is foreground."""
+        """Encode a (height, width) array, in which all but zero is foreground.
+
+        A leading or trailing axis of length 1 is dropped, since models give masks as (1, height, width).
+        """
+        pixels = np.asarray(pixels)
+        if pixels.ndim == 3 and 1 in (pixels.shape[0], pixels.shape[2]):
+            pixels = pixels[0] if pixels.shape[0] == 1 else pixels[..., 0]
+        if pixels.ndim != 2 or not pixels.size:
+            raise MotsError(f"a mask must be an array of shape (height, width), not {pixels.shape}")
         return cls.from_window(pixels, 0, 0, *pixels.shape)
 
     @classmethod
@@ -52,9 +61,11 @@ class Mask(NamedTuple):
         return cls(int(height), int(width), encoded["counts"].decode())
 
     def to_coco(self) -> Any:
+        """The `size` and `counts` that pycocotools and COCO's JSON take."""
         return {"size": [self.height, self.width], "counts": self.counts}
 
     def to_array(self) -> np.ndarray:
+        """Booleans of shape (height, width)."""
         return coco.decode(self.to_coco()).view(bool)
 
     def shifted(self, across: int, down: int, box: Box) -> "Mask":
@@ -63,7 +74,8 @@ class Mask(NamedTuple):
         Quick rather than exact: what leaves at the top or bottom wraps round. `box` is this mask's.
         """
         height, width, counts = self
-        move = min(max(across * height + down, -(pixels := height * width)), pixels)
+        pixels = height * width
+        move = min(max(across * height + down, -pixels), pixels)
         if box[2:] != (width, height):
             return Mask(height, 3 * width, lengthen_ends(counts, pixels + move, pixels - move))
         _, start, stop = decode_intervals([counts], pixels)  # In the last corner, a mask may not end in a gap.
@@ -79,6 +91,7 @@ class Mask(NamedTuple):
 
 
 def boxes_of(masks: Sequence[Mask]) -> list[Box]:
+    """The tightest box around each mask. That of an empty mask is all zeros."""
     corners_and_sizes = coco.toBbox([mask.to_coco() for mask in masks]).tolist() if masks else []
     return [(left, top, left + width, top + height) for left, top, width, height in corners_and_sizes]
 
@@ -97,6 +110,7 @@ def crop_masks(masks: Sequence[Mask]) -> list[Mask]:
 
 
 def check_size(height: int, width: int) -> None:
+    """Raises ValueError for a frame that is empty or past the limit."""
     if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE):
         raise ValueError(f"height {height} and width {width} must be between 1 and {MAX_SIDE}")
 

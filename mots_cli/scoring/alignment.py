@@ -50,13 +50,13 @@ def larger_offset(truth: TrackTable, result: TrackTable, matches_little: bool) -
 
 def is_far_better(other_fit: float, truth: TrackTable, result: TrackTable, frames: np.ndarray) -> bool:
     """Whether another reading of the result's `frames` fits well, and clearly better than they do as they are."""
-    row_count = np.isin(result.frame, frames).sum()
+    row_count = sum(rows.stop - rows.start for rows in result.rows_of(frames))
     return bool(other_fit > max(_GOOD_FIT * row_count, 1.2 * fit(truth, result, frames).sum()))
 
 
 def sample_frames(table: TrackTable) -> np.ndarray:
     """A few of the table's frames, evenly spread."""
-    frames = table.frame[np.flatnonzero(np.diff(table.frame, prepend=table.frame[0] - 1))]
+    frames = table.distinct_frames()
     return frames[:: math.ceil(len(frames) / _SAMPLED_FRAMES)]
 
 

@@ -63,7 +63,7 @@ def match_classes(truth: TrackTable, result: TrackTable, overlaps: Overlaps, sco
 
 def _known_classes(truth: TrackTable, scored: np.ndarray) -> dict[int, Label]:
     """The classes with scored rows, and those that the truth declares or that its format always has."""
-    known = {class_id: truth.labels[class_id] for class_id in np.unique(truth.class_id[scored]).tolist()}
+    known = {class_id: truth.labels[class_id] for class_id in sorted(set(truth.class_id[scored].tolist()))}
     has_own_names = any(label.basis == "name" for label in known.values())
     usual = {} if isinstance(truth, BoxTable) or has_own_names else DEFAULT_CLASSES
     for number, name in (truth.declared or usual).items():

@@ -36,12 +36,11 @@ def frame_windows(table: MaskTable, other_frames: np.ndarray) -> list[range]:
     A span's ends depend on the table alone, so its runs can serve for several results.
     """
     span = _MAX_PIXEL // math.prod(table.size or (1, 1))
-    blocks = np.unique(np.concatenate([table.frame, other_frames]) // span) * span
+    blocks = set((np.concatenate([table.frame, other_frames]) // span * span).tolist())
     text_so_far = np.asarray(table.rles.lengths)[table.rle_index].cumsum()
     text_cuts = table.frame[1:][np.diff(text_so_far // _WINDOW_CHARACTERS) > 0]
-    edges = sorted({*blocks.tolist(), *(blocks + span).tolist(), *text_cuts.tolist()})
-    used_blocks = set(blocks.tolist())
-    return [range(start, stop) for start, stop in pairwise(edges) if start - start % span in used_blocks]
+    edges = sorted({*blocks, *(start + span for start in blocks), *text_cuts.tolist()})
+    return [range(start, stop) for start, stop in pairwise(edges) if start - start % span in blocks]
 
 
 def decode_runs(table: MaskTable, frames: range) -> Runs:

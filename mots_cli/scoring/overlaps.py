@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mots_cli.core.boxes import box_areas, box_ious
+from mots_cli.core.boxes import box_areas
 from mots_cli.scoring.mask_runs import Runs, decode_runs, frame_windows
 from mots_cli.scoring.tables import BoxTable, MaskTable, TrackTable
 from mots_cli.system.parallel import ordered_map
@@ -94,15 +94,13 @@ def _add_up_neighbours(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray
 
 
 def _box_overlaps(truth: BoxTable, result: BoxTable) -> Overlaps:
-    frames = np.unique(result.frame)
-    edges = np.stack([frames, frames + 1], 1)
+    frames = result.distinct_frames()
     true_rows, result_rows, ious = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], [np.zeros(0)]
-    spans = zip(truth.frame.searchsorted(edges).tolist(), result.frame.searchsorted(edges).tolist(), strict=True)
-    for (true_start, true_stop), (result_start, result_stop) in spans:
-        matrix = box_ious(truth.boxes[true_start:true_stop], result.boxes[result_start:result_stop])
+    for true_span, result_span in zip(truth.rows_of(frames), result.rows_of(frames), strict=True):
+        matrix = truth.ious(true_span, result, result_span)
         rows, columns = np.nonzero(matrix)
-        true_rows.append(rows + true_start)
-        result_rows.append(columns + result_start)
+        true_rows.append(rows + true_span.start)
+        result_rows.append(columns + result_span.start)
         ious.append(matrix[rows, columns])
     true_row, result_row, iou = np.concatenate(true_rows), np.concatenate(result_rows), np.concatenate(ious)
     result_area = box_areas(result.boxes)[result_row]

@@ -36,7 +36,7 @@ class RleStore:
 
             self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the store.
             weakref.finalize(self, self._file.close)
-        self._file_offsets.append(self._file_offsets[-1] + self._file.write(counts.encode(errors="replace")))
+        self._file_offsets.append(self._file_offsets[-1] + self._file.write(counts.encode()))
 
     def take(self, indices: Iterable[int]) -> list[str]:
         held = self._held

@@ -59,6 +59,10 @@ class TrackTable:
             frames.setdefault(frame, []).append(Segment(box, mask, class_id, track_id, class_name=name))
         return frames
 
+    def distinct_frames(self) -> np.ndarray:
+        """Not np.unique, which is slow to import what it needs."""
+        return self.frame[np.flatnonzero(np.diff(self.frame, prepend=self.frame[:1] - 1))]
+
     def rows_of(self, frames: np.ndarray) -> list[slice]:
         """The rows of each of these frames."""
         return list(map(slice, self.frame.searchsorted(frames).tolist(), self.frame.searchsorted(frames + 1).tolist()))
