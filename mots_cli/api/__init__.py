@@ -1,7 +1,7 @@
 """The Python API. docs/python-api.md has examples. Other modules may change between releases."""
 
 from mots_cli.api.scoring import evaluate
-from mots_cli.api.tracking import sort_track
+from mots_cli.api.tracking import Tracker, sort_track
 from mots_cli.api.video import track
 from mots_cli.ccp.database import InstanceDatabase
 from mots_cli.ccp.paste import copy_paste
@@ -18,6 +18,7 @@ __all__ = [
     "MotsError",
     "MotsWarning",
     "Segment",
+    "Tracker",
     "copy_paste",
     "evaluate",
     "sort_track",

@@ -1,6 +1,7 @@
 """Finding the footage that a user names: files, folders or a stream."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,6 +46,16 @@ def find_footage(
     return sources | {
         name: replace(found, rate=options.fps, any_size=options.any_size) for name, found in folders.items()
     }
+
+
+def footage_of_sequences(names: Collection[str], path: Path) -> dict[str, FrameSource]:
+    """The footage under `path` of each sequence in `names`. A lone sequence and video pair up, however named."""
+    found = find_frame_sources(path)
+    if len(found) == len(names) == 1:
+        return dict(zip(names, found.values(), strict=True))
+    if missing := [name for name in names if name not in found]:
+        raise MotsError(f"{path} has no sequence {missing[0]}; it has {', '.join(list(found)[:8])}")
+    return {name: found[name] for name in names}
 
 
 def _without_overlays(

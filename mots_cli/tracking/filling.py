@@ -10,14 +10,14 @@ from mots_cli.core.structures import Segment
 
 
 def fill_gap(before: Segment, after: Segment, missing: int) -> Iterator[Segment]:
-    """One segment for each missing frame. Their score is 0, so any detected mask keeps a contested pixel."""
+    """One segment for each missing frame, changing evenly from `before` to `after`. Its score is 0."""
     for step in range(1, missing + 1):
         share = step / (missing + 1)
         box = (1 - share) * np.array(before.box) + share * np.array(after.box)
-        if before.mask and after.mask:
-            yield Segment.from_mask(_blend(before.mask, after.mask, share, box), before.class_id, score=0.0)
-        else:
-            yield Segment(tuple(box.round(2).tolist()), None, before.class_id, score=0.0)
+        mask = _blend(before.mask, after.mask, share, box) if before.mask and after.mask else None
+        time = None if before.time is None or after.time is None else (1 - share) * before.time + share * after.time
+        edges = mask.box if mask else tuple(box.round(2).tolist())
+        yield Segment(edges, mask, before.class_id, score=0.0, class_name=before.class_name, time=time)
 
 
 def _blend(before: Mask, after: Mask, share: float, box: np.ndarray) -> Mask:

@@ -5,7 +5,9 @@ import numpy as np
 from mots_cli.core.assignment import best_assignment
 from mots_cli.core.boxes import box_ious, centres_and_sizes, corners
 from mots_cli.core.structures import Segment, box_array
+from mots_cli.tracking.kalman import KalmanBank
 from mots_cli.tracking.live_tracks import LiveTracks
+from mots_cli.tracking.observations import Observation, Thresholds
 from mots_cli.tracking.settings import TrackerSettings
 
 # Rows are centre x, centre y, area and aspect ratio; columns are the value, its velocity and its acceleration.
@@ -16,14 +18,18 @@ _AREA = 2
 
 
 class SortTracker:
+    """Matches by the overlap of each detection with each track's predicted box."""
+
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
         self._order = 3 if settings.sort.kalman == "acceleration" else 2
-        self._tracks = LiveTracks(self._order)
+        self._tracks, self._filters = LiveTracks(), KalmanBank(4, self._order)
         self._frames_seen = 0
 
-    def update(self, segments: list[Segment]) -> list[Segment]:
-        settings, tracks, boxes = self._settings, self._tracks, box_array(segments)
+    def update(self, observation: Observation, thresholds: Thresholds) -> list[Segment]:
+        """Take the next frame's detections, and return those to be written, with their ids."""
+        settings, tracks, segments = self._settings, self._tracks, observation.segments
+        boxes = box_array(segments)
         self._frames_seen += 1
         scores = box_ious(self._predict(), boxes) * tracks.same_class(segments)
         if settings.sort.match == "iou-conf":
@@ -31,17 +37,18 @@ class SortTracker:
         matched, detections = best_assignment(scores)
         good = scores[matched, detections] >= settings.sort.iou_threshold
         matched, detections, measured = matched[good], detections[good], _measure(boxes)
-        tracks.filters.update(matched, measured[detections], MEASUREMENT_VARIANCES)
+        self._filters.update(matched, measured[detections], MEASUREMENT_VARIANCES)
         tracks.record_matches(matched, [segments[index] for index in detections])
         # Hits count only as a streak.
         tracks.hits[tracks.missed > 0] = 0
         if len(new := np.delete(np.arange(len(segments)), detections)):
-            tracks.start([segments[index] for index in new], measured[new], INITIAL_VARIANCES[:, : self._order])
-        tracks.drop_older_than(settings.max_age)
-        return tracks.current((tracks.hits >= settings.min_hits) | (self._frames_seen <= settings.min_hits))
+            tracks.start([segments[index] for index in new])
+            self._filters.add(measured[new], INITIAL_VARIANCES[:, : self._order])
+        tracks.end_older_than(settings.max_age, self._filters)
+        return tracks.write((tracks.hits >= settings.min_hits) | (self._frames_seen <= settings.min_hits))
 
     def _predict(self) -> np.ndarray:
-        filters = self._tracks.filters
+        filters = self._filters
         area = filters.mean[:, _AREA]
         area[area @ np.array([1, 1, 0.5])[: self._order] <= 0, 1:] = 0
         filters.predict(PROCESS_VARIANCES[:, : self._order])

@@ -13,6 +13,7 @@ from mots_cli.jobs.tune import Example
 from mots_cli.scoring.evaluation import score_tables
 from mots_cli.scoring.metrics import combine
 from mots_cli.scoring.tables import read_table
+from mots_cli.tracking.observations import Observation
 from mots_cli.tracking.settings import PRESETS
 
 METRICS = ["sMOTSA", "MOTSA", "MOTSP", "MOTSAL", "MODSA", "MODSP", "MT", "ML", "IDS", "HOTA"]
@@ -22,7 +23,7 @@ FILTERED, UNFILTERED = ["sort"], ["sort-unfiltered", "sort-tuned", "sort-acceler
 def scores(examples, settings):
     """Pooled over the sequences, and over the classes that each has ground truth for."""
     tallies = (
-        replace(tally, frames=len(example.detections))
+        replace(tally, frames=len(example.observations))
         for example in examples
         for tally in score_tables(example.truth, example.track(settings, offline=False)).values()
         if tally.true_count
@@ -40,7 +41,11 @@ def gain(examples, presets, merge):
 if __name__ == "__main__":
     folder, truth = map(Path, sys.argv[1:])
     examples = [
-        Example(p.stem, list(FileSource(p).detections()), read_table(FileSource(truth / p.name)))
+        Example(
+            p.stem,
+            [Observation(*found) for found in FileSource(p).detections()],
+            read_table(FileSource(truth / p.name)),
+        )
         for p in folder.glob("*.txt")
     ]
     gains = [

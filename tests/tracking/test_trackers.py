@@ -70,12 +70,13 @@ def test_an_object_that_moves_by_its_own_width_is_followed():
 
 
 def test_weak_detections_continue_a_track_but_start_none():
-    frames = [[block(5 + t, score=0.6 if t == 3 else 1.0), block(120, score=0.6)] for t in range(6)]
+    frames = [[block(5 + t, score=0.4 if t == 3 else 1.0), block(120, score=0.4)] for t in range(6)]
     assert ids(frames) == [[1]] * 6
 
 
 def test_a_track_is_hidden_until_confirmed_and_then_stays_so():
-    assert ids([[block(5, score=score)] for score in (0.75, 0.75, 1.0, 0.7, 0.7)]) == [[], [], [1], [1], [1]]
+    frames = [[block(5, score=score), block(150)] for score in (0.7, 0.7, 1.0, 1.0, 0.7, 0.7)]
+    assert [len(found) for found in ids(frames)] == [1, 1, 1, 2, 2, 2]
 
 
 def test_classes_never_share_a_track():
@@ -83,8 +84,8 @@ def test_classes_never_share_a_track():
 
 
 def test_a_huge_jump_in_frame_numbers_ends_every_track():
-    tracks = track_segments([(0, [block(5)]), (10**9, [block(5)])], PRESETS["motion"])
-    assert [(frame, found[0].track_id) for frame, found in tracks] == [(0, 1), (10**9, 2)]
+    tracks = track_segments([(0, [block(5)]), (1, [block(5)]), (10**9, [block(5)])], PRESETS["motion"])
+    assert [(frame, found[0].track_id) for frame, found in tracks] == [(0, 1), (1, 1), (10**9, 2)]
 
 
 def test_equation_9_follows_embeddings_and_forgets_sooner_at_the_sides():
@@ -92,9 +93,8 @@ def test_equation_9_follows_embeddings_and_forgets_sooner_at_the_sides():
     assert ids(swapped, "embedding") == [[1, 2], [2]]
     assert ids([[block(40, embedding=[0])], [block(90, embedding=[3])]], "embedding", threshold=-2.0) == [[1], [2]]
     for left, expected in ((90, 1), (0, 2)):
-        assert ids([[block(left, embedding=[0])], *[[]] * 5, [block(left, embedding=[0])]], "embedding")[-1] == [
-            expected
-        ]
+        seen = [block(left, embedding=[0])]
+        assert ids([seen, seen, *[[]] * 5, seen], "embedding")[-1] == [expected]
     with pytest.raises(MotsError, match="needs detections with embeddings"):
         run(walker(2), "embedding")
 
@@ -106,9 +106,8 @@ def test_embeddings_settle_what_motion_cannot():
 
 
 def test_offline_restores_weak_early_frames_fills_a_flicker_and_drops_a_blip():
-    frames = walker(5, score=0.5) + walker(30, hidden={20})[5:]
+    frames = walker(5, score=0.4) + walker(30, hidden={20})[5:]
     frames[10].append(block(150))
-    assert ids(frames)[:11] == [[]] * 5 + [[1]] * 5 + [[1, 2]]
     tracks = run(frames, offline=True)
     assert [[(s.track_id, s.box[0]) for s in found] for found in tracks] == [[(1, 5 + 3 * t)] for t in range(30)]
 

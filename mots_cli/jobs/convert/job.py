@@ -67,14 +67,9 @@ class ConversionJob:
     def _footage_of(self, sources: Sequences) -> "dict[str, FrameSource]":
         if self.footage is None:
             return {}
-        from mots_cli.formats.media.frames import find_frame_sources
+        from mots_cli.jobs.footage import footage_of_sequences
 
-        found = find_frame_sources(self.footage)
-        if len(found) == len(sources) == 1:
-            return dict(zip(sources, found.values(), strict=True))
-        if missing := [name for name in sources if name not in found]:
-            raise MotsError(f"{self.footage} has no sequence {missing[0]}")
-        return {name: found[name] for name in sources}
+        return footage_of_sequences(sources, self.footage)
 
     def _frames(self, source: TrackSource, form: str | None, footage: "FrameSource | None") -> Iterator[FrameSegments]:
         frame_size = self.frame_size or (next(iter(footage)).size if footage and source.needs_frame_size else None)
