@@ -1,4 +1,4 @@
-"""Instance blocks: a few crops of one track, and where each goes. Planned here, drawn in `paste`."""
+"""Instance blocks: a few crops of one track, and where the paper puts them. They are drawn in `paste`."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from mots_cli.ccp.database import Crop, InstanceDatabase, Track
 from mots_cli.ccp.settings import CcpSettings
 from mots_cli.ccp.templates import sample_positions
+from mots_cli.core.structures import Clip
 
 _HIDDEN_AT_BOUNDARY = (0.2, 0.9)
 _SHEARED_OFF = (0.05, 0.5)
@@ -23,7 +24,12 @@ class Decoy(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """corners: (frames, 2) left and top of each crop in the target frame. kept: the share of its height pasted."""
+    """corners: (frames, 2) left and top of each crop, in the clip's pixels.
+
+    kept: the share of its height that is pasted.
+    behind: the labels of the objects that hide it.
+    soft: whether its edge fades into what it covers.
+    """
 
     class_name: str
     crops: list[Crop]
@@ -31,6 +37,8 @@ class Block:
     scale: float
     kept: float = 1.0
     decoy: Decoy | None = None
+    behind: tuple[int, ...] = ()
+    soft: bool = False
 
     @property
     def height(self) -> float:
@@ -42,15 +50,12 @@ class Block:
 
 
 def sample_blocks(
-    database: InstanceDatabase,
-    frame_count: int,
-    frame_size: tuple[float, float],
-    settings: CcpSettings,
-    rng: np.random.Generator,
-    count: int,
+    database: InstanceDatabase, clip: Clip, settings: CcpSettings, rng: np.random.Generator, count: int
 ) -> list[Block]:
-    """Up to `count` blocks for a clip of frames of (height, width), in pasting order: the largest first."""
-    height, width = frame_size
+    """Up to `count` blocks for the clip, placed as in the paper, in pasting order: the largest first."""
+    frame_count, rows, columns = clip.labels.shape
+    left, top, right, bottom = clip.canvas or (0, 0, columns, rows)
+    height, width = frame_size = bottom - top, right - left
     boundaries = list(rng.permutation(["left", "right"])) if settings.boundary_shift else []
     blocks = []
     for _ in range(count):
@@ -68,12 +73,16 @@ def sample_blocks(
                 block = _shift_to_boundary(block, boundaries.pop(), width, rng)
             if non_rigid and rng.random() < settings.shear_probability:
                 block = replace(block, kept=1 - rng.uniform(*_SHEARED_OFF))
-        if settings.decoy_probability and rng.random() < settings.decoy_probability:
-            gains = rng.uniform(0.6, 1.5) * rng.uniform(0.85, 1.15, 3)
-            block = replace(block, decoy=Decoy(rng.uniform(0.2, 0.8, 2), gains))
-        blocks.append(block)
+        blocks.append(replace(block, corners=block.corners + np.array([left, top]), decoy=sample_decoy(settings, rng)))
     # One order for the whole clip, so that two objects never swap depth.
     return sorted(blocks, key=lambda block: -block.pixel_count)
+
+
+def sample_decoy(settings: CcpSettings, rng: np.random.Generator) -> Decoy | None:
+    """What turns a block into a decoy, or None for a true block."""
+    if rng.random() >= settings.decoy_probability:
+        return None
+    return Decoy(shift=rng.uniform(0.2, 0.8, 2), gains=rng.uniform(0.6, 1.5) * rng.uniform(0.85, 1.15, 3))
 
 
 def _place(track: Track, crops: list[Crop], frame_size: tuple[float, float], rng: np.random.Generator) -> Block:

@@ -59,14 +59,16 @@ class Crop(NamedTuple):
     rle: str
     jpeg: bytes
 
-    def decode(self) -> tuple[np.ndarray, np.ndarray]:
-        """The (height, width, 3) RGB pixels and the (height, width) uint8 mask, 255 on the instance."""
-        try:
+    def decode_pixels(self) -> np.ndarray:
+        """The (height, width, 3) RGB pixels of the box."""
+        with _naming_damage():
+            return decode_image(self.jpeg, cv2.IMREAD_COLOR_RGB)
+
+    def decode_mask(self) -> np.ndarray:
+        """The (height, width) uint8 mask, 255 on the instance."""
+        with _naming_damage():
             decode_intervals([self.rle], self.height * self.width)
-            pixels = decode_image(self.jpeg, cv2.IMREAD_COLOR_RGB)
-        except ValueError as error:
-            raise MotsError(f"the instance database is damaged: {error}") from None
-        return pixels, np.ascontiguousarray(Mask(self.height, self.width, self.rle).to_array()) * np.uint8(255)
+        return np.ascontiguousarray(Mask(self.height, self.width, self.rle).to_array()) * np.uint8(255)
 
 
 class ClassSummary(NamedTuple):
@@ -94,10 +96,13 @@ class InstanceDatabase:
         for track in map(Track._make, self._query("SELECT * FROM tracks ORDER BY id")):
             if (classes is None or track.class_name in classes) and self._held_out.get(track.sequence) != 0:
                 self._tracks.setdefault(track.class_name, []).append(track)
-        # A long track holds more variety than a still, but far less than its length.
-        self._cumulative_weights = {
-            name: np.cumsum(np.sqrt([track.length for track in tracks])) for name, tracks in self._tracks.items()
-        }
+        self.class_names = list(self._tracks)
+        self._cumulative_weights = {}
+        for name, tracks in self._tracks.items():
+            lengths = np.array([track.length for track in tracks])
+            # A long track holds more variety than a still, but far less than its length.
+            self._cumulative_weights[name, False] = np.sqrt(lengths).cumsum()
+            self._cumulative_weights[name, True] = np.sqrt(lengths - 1 if lengths.max() > 1 else lengths).cumsum()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_connections": {}}
@@ -108,13 +113,18 @@ class InstanceDatabase:
             for name, tracks in sorted(self._tracks.items())
         ]
 
-    def sample_track(self, rng: np.random.Generator) -> Track | None:
-        """Each class is as likely as any other. None if there are no tracks."""
+    def sample_track(
+        self, rng: np.random.Generator, class_name: str | None = None, from_video: bool = False
+    ) -> Track | None:
+        """A random track of the class, or of any class with equal chances. None if there are no tracks.
+
+        `from_video` leaves out stills, unless there is nothing else.
+        """
         if not self._tracks:
             return None
-        name = list(self._tracks)[rng.integers(len(self._tracks))]
-        weights = self._cumulative_weights[name]
-        return self._tracks[name][np.searchsorted(weights, rng.random() * weights[-1])]
+        class_name = class_name or self.class_names[rng.integers(len(self.class_names))]
+        weights = self._cumulative_weights[class_name, from_video]
+        return self._tracks[class_name][np.searchsorted(weights, rng.random() * weights[-1], "right")]
 
     def crops(self, track: Track, positions: list[int]) -> list[Crop]:
         """The crops at these places in the track, or none if any is held out."""
@@ -183,6 +193,14 @@ def _cut_out(sequence: Sequence, frames: list[LabelledFrame]) -> list[tuple[Segm
             jpeg = encode_image(image[top:bottom, left:right], ".jpg", _JPEG_QUALITY)
             crops.append((segment, Crop(frame.number, left, top, *next(local_masks), jpeg)))
     return crops
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise MotsError(f"the instance database is damaged: {error}") from None
 
 
 @contextmanager

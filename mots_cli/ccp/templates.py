@@ -27,13 +27,17 @@ class Template:
 
 @dataclass(frozen=True)
 class View:
-    """A `height` by `width` window on the frame scaled by `scale`, with its corner at `left`, `top`."""
+    """A `height` by `width` window on the frame scaled by `scale`, with its corner at `left`, `top`.
+
+    The picture is then turned by `degrees` about the window's centre.
+    """
 
     height: int
     width: int
     scale: float = 1.0
     left: float = 0.0
     top: float = 0.0
+    degrees: float = 0.0
 
 
 def sample_positions(length: int, count: int, rng: np.random.Generator) -> list[int]:
@@ -79,7 +83,7 @@ def render_template(template: Template, view: View | None = None) -> Clip:
         images[index] = cv2.warpAffine(pixels, to_view, (view.width, view.height), borderValue=_PADDING_COLOUR)
     classes = {label: template.classes[class_id] for (class_id, _), label in ids.items()}
     canvas = (-view.left, -view.top, width * view.scale - view.left, height * view.scale - view.top)
-    return Clip(images, labels, classes, canvas)
+    return Clip(images, labels, classes, None if view.degrees else canvas)
 
 
 def _paint_labels(frame: LabelledFrame, template: Template, ids: dict[tuple[int, int], int]) -> np.ndarray:
@@ -96,4 +100,5 @@ def _matrix(stored: tuple[int, ...], size: tuple[int, int], zoom: float, view: V
     extent = np.array(size[::-1]) * view.scale
     scale = extent * zoom / stored[::-1]
     shift = extent * (1 - zoom) / 2 - (view.left, view.top) + (scale - 1) / 2
-    return np.column_stack([np.diag(scale), shift])
+    turn = cv2.getRotationMatrix2D(((view.width - 1) / 2, (view.height - 1) / 2), view.degrees, 1)
+    return turn @ np.vstack([np.column_stack([np.diag(scale), shift]), [0, 0, 1]])

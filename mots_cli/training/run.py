@@ -94,7 +94,7 @@ class Run:
             raise MotsError(f"{folder}: holds a model but no run to resume; choose another folder")
         torch.manual_seed(recipe.schedule.seed)
         settings = replace(recipe.network, pretrained=recipe.network.pretrained and not resuming)
-        network = network_from(initial, data.classes) if initial else CCPNet(len(data.classes), settings)
+        network = network_from(initial, data.classes, settings) if initial else CCPNet(len(data.classes), settings)
         self._trainer = Trainer(network, recipe, device)
         if resuming:
             self._trainer.load_state(state)

@@ -42,7 +42,7 @@ class Trainer:
         batch = Batch(*(tensor.to(self._device, non_blocking=True) for tensor in batch))
         with torch.autocast(self._device.type, torch.bfloat16, self._mixed):
             prediction = self._forward(batch.images)
-        losses = compute_losses(prediction, batch, self._recipe.data.clips_per_batch, self._recipe.ccp.clip_length)
+        losses = compute_losses(prediction, batch, self._recipe.network.embedding == "appearance")
         weighted = torch.stack([weight * losses[name] for name, weight in asdict(self._recipe.loss).items()])
         self._network.zero_grad()
         weighted.sum().backward()

@@ -53,7 +53,9 @@ class Instance(NamedTuple):
     embedding: np.ndarray
 
 
-def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> list[Instance]:
+def find_instances(
+    maps: Maps, size: tuple[int, int], settings: ClusterSettings, is_appearance: bool = True
+) -> list[Instance]:
     """Disjoint instances, with masks at `size` (height, width)."""
     confidence = _confidence(maps)
     rows, columns = np.nonzero(confidence > settings.class_threshold)
@@ -81,13 +83,24 @@ def find_instances(maps: Maps, size: tuple[int, int], settings: ClusterSettings)
         edge = max(settings.class_threshold, min(0.5, _EDGE_SHARE * evidence[:2].mean()))
         mask = _enlarge(label, labels, confidence, edge, at_rows, at_columns, size)
         if mask.area:
-            instances.append(Instance(channel, mask, evidence, maps.embedding[:, at_rows // 2, at_columns // 2].max(1)))
+            instances.append(
+                Instance(
+                    channel, mask, evidence, _pool(maps.embedding[:, at_rows // 2, at_columns // 2], is_appearance)
+                )
+            )
     return instances
 
 
 def find_dont_care(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> Mask:
     """Pixels above t_cls / 2. Those that are in no instance are neither object nor background (section 4.3)."""
     return Mask.from_array(cv2.resize(_confidence(maps), size[::-1]) > settings.class_threshold / 2)
+
+
+def _pool(vectors: np.ndarray, is_appearance: bool) -> np.ndarray:
+    if not is_appearance:
+        return vectors.max(1)
+    total = vectors.sum(1)
+    return total / max(np.linalg.norm(total), 1e-6)
 
 
 def _confidence(maps: Maps) -> np.ndarray:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
 from mots_cli.segmenters.ccpnet.network import CCPNet
-from mots_cli.segmenters.ccpnet.settings import NetworkSettings
+from mots_cli.segmenters.ccpnet.settings import NetworkSettings, stored_settings
 
 _OUTPUTS = ["class_logits", "offset", "log_sigma", "embedding"]
 
@@ -34,10 +34,14 @@ def to_model_file(network: CCPNet, info: ModelInfo) -> ModelFile:
     return ModelFile(info, weights, _export_graph(network))
 
 
-def network_from(model: ModelFile, classes: dict[int, str]) -> CCPNet:
-    """A stored network, ready to learn `classes`. Those that it already knows keep their output weights."""
-    settings = replace(NetworkSettings(**model.info.recipe["network"]), pretrained=False)
-    network = CCPNet(len(classes), settings)
+def network_from(model: ModelFile, classes: dict[int, str], settings: NetworkSettings | None = None) -> CCPNet:
+    """A stored network, ready to learn `classes`. Those that it already knows keep their output weights.
+
+    `settings` may add context to it or change its kind of embedding. Those parts then start afresh.
+    """
+    stored = stored_settings(model.info.recipe["network"])
+    settings = settings or stored
+    network = CCPNet(len(classes), replace(settings, pretrained=False))
     known = {name: channel for channel, name in enumerate([None, *model.info.classes.values()])}
     state = {name: torch.from_numpy(np.array(weights)) for name, weights in model.weights.items()}
     for name, fresh in network.classification[-1].state_dict(prefix="classification.1.").items():
@@ -45,6 +49,11 @@ def network_from(model: ModelFile, classes: dict[int, str]) -> CCPNet:
             if class_name in known:
                 fresh[channel] = state[name][known[class_name]]
         state[name] = fresh
+    if settings.embedding != stored.embedding:
+        state |= network.embedding.state_dict(prefix="embedding.")
+    if settings.context != stored.context:
+        state = {name: weights for name, weights in state.items() if not name.startswith("pyramid.context.")}
+        state |= network.pyramid.context.state_dict(prefix="pyramid.context.")
     network.load_state_dict(state)
     return network
 

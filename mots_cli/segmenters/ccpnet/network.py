@@ -31,8 +31,8 @@ class Prediction(NamedTuple):
     reconstruction: Tensor | None
 
 
-def _unit(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=False)
+def _unit(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -40,13 +40,31 @@ def _decoder(inputs: int, hidden: int, outputs: int, kernel: int) -> nn.Sequenti
     return nn.Sequential(_unit(inputs, hidden, kernel), nn.Conv2d(hidden, outputs, 1))
 
 
+class Context(nn.Module):
+    """Adds to features what lies far around them, seen at half their resolution."""
+
+    def __init__(self, channels: int, hidden: int) -> None:
+        super().__init__()
+        self.look_around = nn.Sequential(
+            _unit(channels, hidden, stride=2), _unit(hidden, hidden), _unit(hidden, hidden, dilation=2)
+        )
+        # It adds nothing at first, so that it can join a network that is already trained.
+        self.widen = nn.Conv2d(hidden, channels, 1)
+        for parameter in self.widen.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + functional.interpolate(self.widen(self.look_around(features)), features.shape[2:])
+
+
 class Pyramid(nn.Module):
     """Merges the encoder's four scales, from coarse to fine, into features at strides 4, 8 and 16."""
 
-    def __init__(self, channels: list[int], width: int) -> None:
+    def __init__(self, channels: list[int], width: int, context: bool) -> None:
         super().__init__()
         widths = [width, 2 * width, 4 * width, 4 * width]
         self.laterals = nn.ModuleList(_unit(*pair, kernel=1) for pair in zip(channels, widths, strict=True))
+        self.context = Context(widths[3], 3 * width) if context else nn.Identity()
         self.at_32 = _unit(widths[3], widths[2], dilation=2)
         self.at_16 = nn.Sequential(_unit(widths[2], 3 * width), _unit(3 * width, widths[1]))
         self.at_8 = _unit(widths[1], widths[1])
@@ -55,6 +73,7 @@ class Pyramid(nn.Module):
 
     def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         at_4, at_8, at_16, at_32 = (lateral(scale) for lateral, scale in zip(self.laterals, features, strict=True))
+        at_32 = self.context(at_32)
         at_16 = self.at_16(at_16 + _doubled(at_32 + self.at_32(at_32)))
         at_8 = self.at_8(at_8 + _doubled(at_16))
         return self.at_4(at_4 + _doubled(self.narrow(at_8))), at_8, at_16
@@ -79,19 +98,24 @@ class CCPNet(nn.Module):
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, 255 * torch.tensor(self.encoder.pretrained_cfg[key]).view(1, 3, 1, 1))
         width = settings.width
-        self.pyramid = Pyramid(channels, width)
+        self.pyramid = Pyramid(channels, width, settings.context)
         self.classification = _decoder(width, width // 2, class_count + 1, kernel=3)
         self.clustering = _decoder(width, width, 4, kernel=3)
         self.coarse_clustering = _decoder(2 * width, 2 * width, 4, kernel=3)
-        self.embedding = _decoder(2 * width + 4 * len(_POSITION_PERIODS), 2 * width, EMBEDDING_CHANNELS, kernel=1)
+        self._embeds_position = settings.embedding == "paper"
+        added_channels = 4 * len(_POSITION_PERIODS) if self._embeds_position else channels[1]
+        self.embedding = _decoder(2 * width + added_channels, 2 * width, EMBEDDING_CHANNELS, kernel=1)
         self.reconstruction = _decoder(width, width // 2, 3, kernel=1)
         for parameter in (*self.clustering[-1].parameters(), *self.coarse_clustering[-1].parameters()):
             nn.init.zeros_(parameter)
 
     def forward(self, images: Tensor) -> Prediction:
         """`images` is (batch, height, width, 3) RGB uint8, with sides that are multiples of 32."""
-        features = self.encoder(self._normalised(images))
-        fine, middle, coarse = self.pyramid([features[index] for index in self._feature_indices])
+        encoded = self.encoder(self._normalised(images))
+        features = [encoded[index] for index in self._feature_indices]
+        fine, middle, coarse = self.pyramid(features)
+        # The encoder's own features at stride 8 still hold the colours and textures that the pyramid has no use for.
+        position_or_texture = self._position_code(middle) if self._embeds_position else features[1]
         # Offsets across a large object are a smooth ramp, which interpolation gives more easily than convolutions.
         ramp = functional.interpolate(self.coarse_clustering(coarse).float(), scale_factor=4.0, mode="bilinear")
         clustering = self.clustering(fine).float() + ramp
@@ -99,7 +123,7 @@ class CCPNet(nn.Module):
             class_logits=self.classification(fine).float(),
             offset=_offset(clustering[:, :2]),
             log_sigma=clustering[:, 2:] + math.log(_INITIAL_SIGMA),
-            embedding=self.embedding(torch.cat([middle, self._position_code(middle)], 1)).float(),
+            embedding=self.embedding(torch.cat([middle, position_or_texture], 1)).float(),
             reconstruction=self.reconstruction(fine).float() if self.training else None,
         )
 

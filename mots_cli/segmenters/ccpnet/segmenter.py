@@ -21,6 +21,7 @@ from mots_cli.segmenters.ccpnet.clustering import (
 )
 from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
 from mots_cli.segmenters.ccpnet.runtime import Runtime
+from mots_cli.segmenters.ccpnet.settings import stored_settings
 from mots_cli.system.parallel import ordered_map
 
 _MAX_ASPECT = 8
@@ -34,6 +35,7 @@ class CcpnetSegmenter:
         self.similarity_threshold: float | None = model.info.similarity_threshold
         self._model, self._threads, self._network = model, threads, network or Runtime(model)
         self._settings = override(ClusterSettings(), model.info.recipe["clustering"], "the model")
+        self._is_appearance = stored_settings(model.info.recipe["network"]).embedding == "appearance"
 
     @cached_property
     def identity(self) -> str:
@@ -51,13 +53,16 @@ class CcpnetSegmenter:
         return [*segments, Segment.from_mask(dont_care, IGNORE_CLASS)] if dont_care.area else segments
 
     def instances(self, frame: Frame) -> list[Instance]:
-        return find_instances(self._maps(frame), frame.size, self._settings)
+        return find_instances(self._maps(frame), frame.size, self._settings, self._is_appearance)
 
     def _maps(self, frame: Frame) -> Maps:
         return self._network(network_input(frame, self.info))
 
     def _segments(self, maps: Maps, frame: Frame) -> list[Segment]:
-        return [to_segment(instance, self.info) for instance in find_instances(maps, frame.size, self._settings)]
+        return [
+            to_segment(instance, self.info)
+            for instance in find_instances(maps, frame.size, self._settings, self._is_appearance)
+        ]
 
 
 def network_input(frame: Frame, info: ModelInfo) -> np.ndarray:
