@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,7 +13,7 @@ import numpy as np
 from mots_cli.core.errors import MotsError
 from mots_cli.core.masks import Mask, crop_masks
 from mots_cli.core.rle import decode_intervals
-from mots_cli.core.structures import IGNORE_CLASS, MAX_FRAME, Segment, masks_of
+from mots_cli.core.structures import IGNORE_CLASS, Segment, masks_of
 from mots_cli.formats.datasets.loading import Dataset, LabelledFrame, Sequence
 from mots_cli.formats.media.images import decode_image, encode_image, read_image_of_size
 from mots_cli.system.files import whole_file
@@ -71,6 +71,15 @@ class Crop(NamedTuple):
         return np.ascontiguousarray(Mask(self.height, self.width, self.rle).to_array()) * np.uint8(255)
 
 
+Outline = tuple[int, ...]
+"""A frame's size, and an object's box and area in it. It knows an instance again under any dataset or name."""
+
+
+def outline_of(segment: Segment, frame_size: tuple[int, int]) -> Outline:
+    left, top, right, bottom = map(int, segment.box)
+    return *frame_size, left, top, bottom - top, right - left, segment.mask.area if segment.mask else 0
+
+
 class ClassSummary(NamedTuple):
     class_name: str
     tracks: int
@@ -82,19 +91,23 @@ class InstanceDatabase:
     """Reads crops on demand. It can be forked or pickled into loader workers, which each open the file anew.
 
     classes: sample only these names.
-    held_out: for a sequence's name, the first frame that must never be sampled.
+    exclude: the names of sequences that are never sampled.
+    held_out: single instances that are never sampled.
     """
 
     def __init__(
-        self, path: str | Path, classes: Collection[str] | None = None, held_out: Mapping[str, int] | None = None
+        self,
+        path: str | Path,
+        classes: Collection[str] | None = None,
+        exclude: Collection[str] = (),
+        held_out: Collection[Outline] = (),
     ) -> None:
-        self.path = Path(path)
-        self._held_out = held_out or {}
+        self.path, self._held_out = Path(path), held_out
         self._connections: dict[int, sqlite3.Connection] = {}
         self._check_format()
         self._tracks: dict[str, list[Track]] = {}
         for track in map(Track._make, self._query("SELECT * FROM tracks ORDER BY id")):
-            if (classes is None or track.class_name in classes) and self._held_out.get(track.sequence) != 0:
+            if (classes is None or track.class_name in classes) and track.sequence not in exclude:
                 self._tracks.setdefault(track.class_name, []).append(track)
         self.class_names = list(self._tracks)
         self._cumulative_weights = {}
@@ -130,8 +143,16 @@ class InstanceDatabase:
         """The crops at these places in the track, or none if any is held out."""
         query = "SELECT frame, x, y, height, width, area, rle, jpeg FROM crops WHERE track = ? AND position = ?"
         crops = [Crop(*row) for position in positions for row in self._query(query, track.id, position)]
-        limit = self._held_out.get(track.sequence, MAX_FRAME + 1)
-        return crops if len(crops) == len(positions) and all(crop.frame < limit for crop in crops) else []
+        for crop in crops:
+            outline = track.frame_height, track.frame_width, crop.left, crop.top, crop.height, crop.width, crop.area
+            if outline in self._held_out:
+                return []
+        return crops if len(crops) == len(positions) else []
+
+    def close(self) -> None:
+        """Let go of the file, which Windows cannot delete while it is open. It is opened again when needed."""
+        if connection := self._connections.pop(os.getpid(), None):
+            connection.close()
 
     def _check_format(self) -> None:
         if not self.path.is_file():
@@ -144,12 +165,21 @@ class InstanceDatabase:
     def _query(self, query: str, *values: int) -> list[Any]:
         with _naming_failures(self.path, "not a readable instance database"):
             if os.getpid() not in self._connections:
-                address = f"{self.path.resolve().as_uri()}?mode=ro&immutable=1"
+                address = read_only_uri(self.path.resolve())
                 self._connections[os.getpid()] = sqlite3.connect(address, uri=True, check_same_thread=False)
             return self._connections[os.getpid()].execute(query, values).fetchall()
 
 
+def read_only_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so the server of a Windows share goes in the path, as file:////server/share."""
+    uri = path.as_uri()
+    if not uri.startswith("file:///"):
+        uri = uri.replace("file://", "file:////", 1)
+    return f"{uri}?mode=ro&immutable=1"
+
+
 def build_database(datasets: list[Dataset], path: Path, on_frame: Callable[[], None] = lambda: None) -> None:
+    """Cut every labelled object out of the datasets, and write them to `path` whole or not at all."""
     batches = (
         (dataset, sequence, sequence.frames[first : first + _FRAMES_A_BATCH])
         for dataset in datasets

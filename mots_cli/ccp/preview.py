@@ -17,6 +17,8 @@ from mots_cli.system.parallel import ordered_map
 def sample_pairs(
     dataset: Dataset, database: InstanceDatabase, settings: CcpSettings, count: int, seed: int
 ) -> Iterator[tuple[Clip, Clip]]:
+    """`count` random clips, each before and after pasting."""
+
     def sample_pair(index: int) -> tuple[Clip, Clip]:
         rng = np.random.default_rng([seed, index])
         before = render_template(sample_template(dataset, settings, rng))

@@ -1,9 +1,9 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from mots_cli.cli.options import Exclude, Quiet, Seed
+from mots_cli.cli.options import Exclude, Quiet, Seed, split_list
 from mots_cli.cli.terminal import print_table, progress
 
 
@@ -14,7 +14,11 @@ def augment_preview(
     clips: Annotated[int, typer.Option(min=1, max=50, help="Clips to draw.")] = 3,
     samples: Annotated[int, typer.Option(min=1, help="Clips to count instances in.")] = 50,
     clip_length: Annotated[int | None, typer.Option(help="Frames in a clip.  [default: 3]")] = None,
-    max_blocks: Annotated[int | None, typer.Option(help="The most blocks pasted on a clip.  [default: 15]")] = None,
+    max_blocks: Annotated[int | None, typer.Option(help="The most objects pasted on a clip.  [default: 6]")] = None,
+    placement: Annotated[
+        Literal["groups", "paper"] | None,
+        typer.Option(help="Paste beside other objects, or where the object was, as in the paper.  [default: groups]"),
+    ] = None,
     recipe: Annotated[str | None, typer.Option(help="Take the CCP settings from this recipe.")] = None,
     exclude: Exclude = None,
     seed: Seed = 0,
@@ -22,48 +26,24 @@ def augment_preview(
 ) -> None:
     """Show clips before and after Continuous Copy-Paste.
 
-    Also prints the mean instances and ids in a clip, with and without CCP.
+    Continuous Copy-Paste (CCP) makes more varied training clips by pasting labelled objects on them, each with a few
+    frames of its motion. This draws some, and prints how many instances and ids a clip holds with and without it.
 
     Example: mots augment-preview demo --db instances.db -o preview.png
     """
-    import tempfile
-
-    from mots_cli.ccp.database import InstanceDatabase, build_database
-    from mots_cli.ccp.preview import ClipCounts, sample_pairs
     from mots_cli.ccp.settings import CcpSettings
     from mots_cli.core.settings import override
-    from mots_cli.drawing.overlay import draw_clip
-    from mots_cli.drawing.sheets import write_before_and_after
-    from mots_cli.formats.datasets.loading import load_datasets
-    from mots_cli.system.files import refuse_overwriting
+    from mots_cli.jobs.augment_preview import PreviewJob
     from mots_cli.training.recipe import load_recipe
 
-    options = {"clip_length": clip_length, "max_blocks": max_blocks}
+    options = {"clip_length": clip_length, "max_blocks": max_blocks, "placement": placement}
     settings = override(load_recipe(recipe).ccp if recipe else CcpSettings(), options, "options")
-    (loaded,) = load_datasets([dataset], exclude or ())
-    refuse_overwriting([output], [*loaded.files(), db])
-    without, with_ccp, drawn = ClipCounts(), ClipCounts(), []
-    with tempfile.TemporaryDirectory() as scratch, progress("Sampling clips", max(samples, clips), quiet) as advance:
-        if db is None:
-            build_database([loaded], db := Path(scratch, "instances.db"))
-        database = InstanceDatabase(db, held_out=dict.fromkeys(exclude or (), 0))
-        for index, (before, after) in enumerate(sample_pairs(loaded, database, settings, max(samples, clips), seed)):
-            without.add(before)
-            with_ccp.add(after)
-            if index < clips:
-                drawn.append((draw_clip(before), draw_clip(after)))
-            advance()
-    write_before_and_after(output, drawn)
+    job = PreviewJob(settings, db, split_list(exclude), clips, max(samples, clips), seed)
+    with progress("Sampling clips", job.counted, quiet) as advance:
+        without, with_ccp = job.run(dataset, output, advance)
+    rows = []
+    for name in sorted(without.ids + with_ccp.ids):
+        (instances, ids), (instances_with, ids_with) = without.means(name), with_ccp.means(name)
+        rows.append([name, *(f"{mean:.2f}" for mean in (instances, instances_with, ids, ids_with))])
     if not quiet:
-        rows = [
-            [
-                name,
-                *(
-                    f"{mean:.2f}"
-                    for pair in zip(without.means(name), with_ccp.means(name), strict=True)
-                    for mean in pair
-                ),
-            ]
-            for name in sorted(without.ids + with_ccp.ids)
-        ]
         print_table(["class", "instances", "with CCP", "ids", "with CCP"], rows)

@@ -14,14 +14,15 @@ from mots_cli.system.files import whole_file
 
 _POINTS_A_CURVE = 200
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
+_PLAIN_TEXT = {"text.parse_math": False}
+"""Class and result names are users' text, where a dollar sign is no formula."""
 
-# Class and result names are users' text, where a dollar sign is no formula.
-matplotlib.rcParams["text.parse_math"] = False
 
-
+@matplotlib.rc_context(_PLAIN_TEXT)
 def plot_losses(
     path: Path, losses: Mapping[str, Sequence[float]], validations: Sequence[tuple[int, Mapping[str, float]]]
 ) -> None:
+    """Each step's losses, smoothed, beside the validation scores."""
     figure = Figure(figsize=(11, 4), layout="constrained")
     loss_axes, score_axes = figure.subplots(1, 2)
     for name, values in losses.items():
@@ -36,10 +37,11 @@ def plot_losses(
         points = [(step, scores[name]) for step, scores in validations if name in scores]
         score_axes.plot(*zip(*points, strict=True), marker="o", label=name)
         score_axes.legend()
-    score_axes.set(xlabel="step", ylabel="validation sMOTSA")
+    score_axes.set(xlabel="step", ylabel="validation score")
     _save(figure, path)
 
 
+@matplotlib.rc_context(_PLAIN_TEXT)
 def plot_hota(path: Path, evaluation: Evaluation) -> None:
     """A panel a class: the parts of HOTA for one result, or HOTA alone for several."""
     first = next(iter(evaluation.results.values()))

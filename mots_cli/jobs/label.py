@@ -1,91 +1,93 @@
-"""Making a dataset of model-labelled masks, from bare frames or from boxes."""
+"""`label`: choosing the pictures and the model that labels them."""
 
-import hashlib
-import json
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mots_cli.core.errors import MotsError
-from mots_cli.core.structures import Segment
-from mots_cli.formats.datasets.coco import Still, coco_fields, document_name, parse_segmentation, write_coco
-from mots_cli.formats.datasets.loading import Dataset
-from mots_cli.formats.media.frames import Frame, FrameSource, image_frame
-from mots_cli.formats.media.images import encode_image
-from mots_cli.system.files import read_json, text_output, whole_file
+from mots_cli.core.errors import MotsError, counted, warn
+from mots_cli.formats.datasets.coco import Still
+from mots_cli.formats.datasets.exports import read_export
+from mots_cli.formats.datasets.loading import Dataset, load_dataset
+from mots_cli.formats.media.frames import FrameSource, find_frame_sources, image_frame
+from mots_cli.jobs.labelled_dataset import Labeller, Picture, label_pictures
+from mots_cli.segmenters.choice import MASK_MODEL, PRETRAINED_PAIR, ModelChoice
+from mots_cli.system.extras import require_extra
 from mots_cli.system.shards import Shard
 
 
-class Picture(NamedTuple):
-    """`name` is its file name in the new dataset."""
+class Labelling(NamedTuple):
+    """Each of the `stills` is labelled and stored as it is asked for. `count` is about how many there are, or 0."""
 
-    name: str
-    frame: Frame
-    boxes: list[Segment]
+    stills: Iterator[Still]
+    count: int
 
 
-@dataclass(frozen=True)
-class Labeller:
-    """`credit` goes into the dataset's description. `identity` differs between any two models."""
-
-    label: Callable[[Picture], list[Segment]]
-    classes: dict[int, str]
-    credit: str
-    identity: str
+def label(source: Path, folder: Path, choice: ModelChoice, every: int, shard: Shard) -> Labelling:
+    """Outline the objects of a dataset that has boxes, or find and outline those in bare frames."""
+    pictures: Iterable[Picture]
+    if _has_boxes(source):
+        dataset = load_dataset(source)
+        boxed = boxed_pictures(dataset)
+        pictures, count, labeller = shard.of(boxed[::every]), len(boxed), _outliner(choice, dataset.classes)
+    else:
+        sources = find_frame_sources(source)
+        pictures, labeller = _bare_pictures(sources, every, shard), _finder(choice)
+        count = sum(frames.frame_count() or 0 for frames in sources.values())
+    return Labelling(label_pictures(pictures, labeller, folder, shard), count // every // shard.total)
 
 
 def boxed_pictures(dataset: Dataset) -> list[Picture]:
-    pictures = [
-        Picture(frame.path.name, image_frame(frame.number, frame.path, sequence.size), frame.segments)
-        for sequence in dataset.sequences
-        for frame in sequence.frames
+    """Every frame of the dataset, under its own file name unless another frame has that too."""
+    frames = [(part, frame) for part in (*dataset.sequences, *dataset.validation) for frame in part.frames]
+    if dataset.validation:
+        joined = counted(len(frames) - dataset.frame_count, "image")
+        warn(f"{dataset.root}: its validation split of {joined} is labelled too, and joins the rest")
+    uses = Counter(frame.path.name for _, frame in frames)
+    return [
+        Picture(
+            frame.path.name if uses[frame.path.name] == 1 else f"{index:06}-{frame.path.name}",
+            image_frame(frame.number, frame.path, sequence.size),
+            frame.segments,
+        )
+        for index, (sequence, frame) in enumerate(frames)
     ]
-    if len({picture.name for picture in pictures}) < len(pictures):
-        raise MotsError(f"{dataset.root}: two images share a file name; give each a name of its own")
-    return pictures
 
 
-def bare_pictures(sources: Mapping[str, FrameSource], every: int, shard: Shard) -> Iterator[Picture]:
+def _has_boxes(source: Path) -> bool:
+    """Datasets of masks count as bare frames, since their objects need no outlining."""
+    if source.suffix.lower() in (".json", ".yaml", ".yml") or (source / "gt" / "labels.txt").is_file():
+        return True
+    return any(labels.kind in ("COCO", "YOLO") for labels in read_export(source).values())
+
+
+def _bare_pictures(sources: Mapping[str, FrameSource], every: int, shard: Shard) -> Iterator[Picture]:
     stills = ((name, still) for name, source in sources.items() for still in islice(source.stills(), 0, None, every))
     for sequence, open_still in shard.of(stills):
         frame = open_still()
-        yield Picture(f"{sequence}-{frame.path.name if frame.path else f'{frame.number:06}.jpg'}", frame, [])
+        file_name = frame.path.name if frame.path else f"{frame.number:06}.jpg"
+        yield Picture(f"{sequence.replace('/', '-')}-{file_name}", frame, [])
 
 
-def label_pictures(pictures: Iterable[Picture], labeller: Labeller, folder: Path, shard: Shard) -> Iterator[Still]:
-    """Write a shard's pictures and their COCO JSON to `folder`, yielding each. A stopped job resumes where it was."""
-    document = folder / document_name(shard)
-    if document.exists() or (folder / document_name(Shard())).exists():
-        raise MotsError(f"{folder}: already holds a finished dataset; choose another folder")
-    unfinished = folder / f".{document.stem}.unfinished"
-    stills = []
-    for picture in pictures:
-        frame, path = picture.frame, folder / "images" / picture.name
-        image = frame.path.read_bytes() if frame.path else encode_image(frame.read(*frame.size), ".jpg")
-        # Keyed by all that decides the masks, so that another model or edited boxes are never served stale ones.
-        job = ascii((labeller.identity, [(segment.box, segment.class_id) for segment in picture.boxes])).encode()
-        labels = unfinished / hashlib.sha256(job + image).hexdigest()
-        if not labels.exists():
-            with text_output(labels) as stream:
-                json.dump([coco_fields(segment) for segment in labeller.label(picture)], stream)
-        _store(image, path)
-        stills.append(Still(path, frame.size, [_segment(entry, frame.size) for entry in read_json(labels)]))
-        yield stills[-1]
-    write_coco(document, stills, labeller.classes, f"Model-labelled: {labeller.credit}")
-    shutil.rmtree(unfinished, ignore_errors=True)
+def _finder(choice: ModelChoice) -> Labeller:
+    model = choice.load()
+    credit = f"objects and masks by {Path(choice.name).name}"
+    return Labeller(lambda picture: model.label(picture.frame), model.classes, credit, model.identity)
 
 
-def _store(image: bytes, path: Path) -> None:
-    if not path.exists():
-        with whole_file(path) as scratch:
-            scratch.write_bytes(image)
-    elif path.read_bytes() != image:
-        raise MotsError(f"{path}: another image of this name is in the way; choose another folder")
+def _outliner(choice: ModelChoice, classes: dict[int, str]) -> Labeller:
+    if choice.name != PRETRAINED_PAIR or choice.box_model or choice.classes:
+        raise MotsError("given boxes are outlined by --mask-model; leave out --model, --box-model and --classes")
+    require_extra("pretrained", "outlining boxes")
+    from mots_cli.segmenters.pretrained.box_masks import BoxMasker
+    from mots_cli.system.devices import choose_device
 
-
-def _segment(entry: dict[str, Any], size: tuple[int, int]) -> Segment:
-    mask = parse_segmentation(entry["segmentation"], size)
-    return Segment.from_mask(mask, entry["category_id"], score=entry["score"])
+    name = choice.mask_model or MASK_MODEL
+    masker = BoxMasker(name, choose_device(choice.device))
+    return Labeller(
+        lambda picture: masker.label(picture.frame.read(*picture.frame.size), picture.boxes),
+        classes,
+        f"masks by {Path(name).name} from given boxes",
+        masker.identity,
+    )

@@ -10,20 +10,25 @@ from mots_cli.core.errors import MotsError
 
 
 def choose_device(name: str) -> torch.device:
+    """`name` is cpu, cuda or auto. Under torchrun, ranks take the GPUs in turn, and share them if there are too few."""
     if name == "cuda" and not torch.cuda.is_available():
         raise MotsError("--device cuda was asked for, but torch finds no GPU")
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    if "LOCAL_RANK" in os.environ:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
     return torch.device("cuda", torch.cuda.current_device())
 
 
 def mixed_precision_is_fast(device: torch.device) -> bool:
-    """Without instructions for bfloat16, a CPU emulates it many times slower than float32."""
-    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    """Without instructions for bfloat16, as on a T4, a V100 and most CPUs, it is emulated slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def fastest_precision(device: torch.device) -> torch.autocast:
+    """A context in which torch computes in bfloat16, where that is quicker."""
     return torch.autocast(device.type, torch.bfloat16, mixed_precision_is_fast(device))
 
 

@@ -96,7 +96,8 @@ class Batches(torch.utils.data.Dataset):
             extra_blocks = self.recipe.self_training.extra_blocks if settings.max_blocks else 0
             dataset, settings = self.pseudo_labelled, replace(settings, max_blocks=settings.max_blocks + extra_blocks)
         template = sample_template(dataset, settings, rng)
-        view = sample_view(template, crop, self.recipe, dataset.root.name in self.recipe.data.overhead, rng)
+        is_overhead = dataset.root.resolve().name in self.recipe.data.overhead
+        view = sample_view(template, crop, self.recipe, is_overhead, rng)
         return Scene(render_template(template, view), dataset, settings)
 
     def _across_scenes(self, scenes: list[Scene], rng: np.random.Generator) -> list[Scene]:

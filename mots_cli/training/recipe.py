@@ -118,12 +118,13 @@ class Recipe:
     clustering: ClusterSettings = ClusterSettings()
 
 
-def load_recipe(name: str | None) -> Recipe:
-    """A bundled recipe by name, a TOML file, or the defaults."""
+def load_recipe(name: str | None, base: Recipe | None = None) -> Recipe:
+    """`base`, or else the defaults, with the settings of a TOML file or of a bundled recipe's name."""
+    base = base or Recipe()
     if name is None:
-        return Recipe()
+        return base
     bundled = {path.stem: path for path in sorted(_RECIPE_FOLDER.glob("*.toml"))}
     path = bundled.get(name, Path(name))
     if not path.is_file():
         raise MotsError(f"{name}: no such recipe; give a TOML file or one of: {', '.join(bundled)}")
-    return override(Recipe(), read_toml(path), name)
+    return override(base, read_toml(path), name)

@@ -1,73 +1,56 @@
-"""A training run and its folder: start or resume, validate, keep the best model."""
+"""A training run and its folder: start or resume, train, validate."""
 
-import json
 import math
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import torch
-from torch import distributed
 
 from mots_cli.ccp.database import InstanceDatabase, build_database
-from mots_cli.core.errors import MotsError
+from mots_cli.core.errors import MotsError, warn
 from mots_cli.drawing.plots import plot_losses
 from mots_cli.segmenters.ccpnet.export import network_from, to_model_file
-from mots_cli.segmenters.ccpnet.model_file import (
-    MODEL_FILE,
-    STATE_FILE,
-    ModelFile,
-    ModelInfo,
-    read_model,
-    read_tensors,
-    write_model,
-    write_tensors,
-)
+from mots_cli.segmenters.ccpnet.model_file import MODEL_FILE, STATE_FILE, ModelFile, ModelInfo, read_description
 from mots_cli.segmenters.ccpnet.network import CCPNet
-from mots_cli.system.parallel import usable_cores
+from mots_cli.system.parallel import die_with_parent, usable_cores
 from mots_cli.system.shards import Shard
 from mots_cli.training.batches import Batch, Batches
+from mots_cli.training.best_model import BestModel
 from mots_cli.training.data import TrainingData
+from mots_cli.training.ranks import Ranks
 from mots_cli.training.recipe import Recipe
 from mots_cli.training.self_training import pseudo_label
-from mots_cli.training.trainer import Trainer
-from mots_cli.training.validation import mean_score, validate, with_fast_graph
+from mots_cli.training.state import History, identity_of, read_state, write_state
+from mots_cli.training.trainer import Trainer, seeded
+from mots_cli.training.validation import Scores, Validator
 
 _DATABASE_FILE = "instances.db"
 _PLOT_FILE = "losses.png"
 _SAVE_EVERY_SECONDS = 60
 _MIN_EPOCH_STEPS = 100
-_FREE_TO_CHANGE = {"steps", "minutes", "validate_every", "precision"}
-
-
-@dataclass
-class History:
-    """losses: each step's weighted losses, by name. validations: each one's step and scores."""
-
-    step: int = 0
-    seconds: float = 0.0
-    losses: dict[str, list[float]] = field(default_factory=dict)
-    validations: list[tuple[int, dict[str, float]]] = field(default_factory=list)
 
 
 class Report(NamedTuple):
-    """waiting: the share of the time that went on waiting for batches, after the first."""
+    """One step. waiting: the share of the time that went on waiting for batches, after the first."""
 
     step: int
     seconds_left: float
     waiting: float
     losses: dict[str, float]
-    validation: dict[str, float] | None
+    validation: Scores | None
 
 
-def _give_way(_worker: int) -> None:
-    """On a CPU the network needs every core, so batches are made in the gaps that it leaves."""
-    if hasattr(os, "nice"):
-        os.nice(10)
+class Summary(NamedTuple):
+    """before: the initial model's scores, if any. after: those of the model kept, which is from `kept_step`."""
+
+    before: Scores
+    after: Scores
+    kept_step: int
 
 
 class Run:
@@ -82,67 +65,119 @@ class Run:
         database: Path | None = None,
         initial: ModelFile | None = None,
     ) -> None:
-        self._folder, self._recipe, self._data, self._device = folder, recipe, data, device
-        if "RANK" in os.environ and "MASTER_ADDR" in os.environ:
-            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-        self.rank = distributed.get_rank() if distributed.is_initialized() else 0
-        self._process_count = distributed.get_world_size() if distributed.is_initialized() else 1
+        self._folder, self.recipe, self._data, self._device = folder, recipe, data, device
+        self._ranks = Ranks(device)
+        self.is_leader = self._ranks.rank == 0
         self._info = ModelInfo(data.classes, asdict(recipe), data.describe())
+        self._identity = identity_of(self._info, data.fingerprint())
         resuming = (folder / STATE_FILE).exists()
-        state, self.history = self._read_state() if resuming else ({}, History())
-        if not resuming and (folder / MODEL_FILE).exists():
-            raise MotsError(f"{folder}: holds a model but no run to resume; choose another folder")
-        torch.manual_seed(recipe.schedule.seed)
-        settings = replace(recipe.network, pretrained=recipe.network.pretrained and not resuming)
-        network = network_from(initial, data.classes, settings) if initial else CCPNet(len(data.classes), settings)
-        self._trainer = Trainer(network, recipe, device)
+        if resuming:
+            state, self.history = read_state(folder / STATE_FILE, self._identity)
+        else:
+            self.history = History()
+            _refuse_taken(folder, [MODEL_FILE, _PLOT_FILE] + ([] if database else [_DATABASE_FILE]))
+        self._trainer = Trainer(self._network(None if resuming else initial, resuming), recipe, device)
         if resuming:
             self._trainer.load_state(state)
-        instances = InstanceDatabase(database or self._own_database(resuming), data.classes.values(), data.held_out)
-        self._batches = Batches(data.training, instances, list(data.classes.values()), recipe, self.rank)
+        instances = self._open_database(database) if database else None
+        self._ranks.wait_for_all()
+        # Saved first, so that whatever else is written belongs to a run that can be resumed.
         self._save_state()
+        instances = instances or self._open_database(self._own_database())
+        self._batches = Batches(data.training, instances, list(data.classes.values()), recipe, self._ranks.rank)
+        if self.is_leader:
+            self._best = self._open_best_model(initial)
 
     @property
     def progress(self) -> float:
-        schedule = self._recipe.schedule
+        """The share of the steps or of the time that is spent, whichever is larger."""
+        schedule = self.recipe.schedule
         by_time = self.history.seconds / (60 * schedule.minutes) if schedule.minutes else 0
         return max(self.history.step / schedule.steps, by_time)
 
     def train(self, workers: int | None = None) -> Iterator[Report]:
-        """Run to the end of the schedule, reporting after each step."""
+        """Run to the end of the schedule, reporting after each step, and leave the finished model in the folder."""
+        if self.progress < 1:
+            yield from self._steps(workers)
+        self._ranks.part()
+        if self.is_leader:
+            # A run that was stopped after its last step, or whose budget was then cut, has yet to validate it.
+            if self.history.step not in dict(self.history.validations):
+                self._validate()
+                self._save_state()
+            self._best.add_8_bit_copy(self._start_scores())
+
+    def summary(self) -> Summary:
+        """For rank 0, once `train` has ended."""
+        return Summary(self._start_scores(), self._best.scores, read_description(self._folder / MODEL_FILE)["step"])
+
+    def _steps(self, workers: int | None) -> Iterator[Report]:
         history, first_progress, first_seconds = self.history, self.progress, self.history.seconds
         last_saved = started = time.monotonic()
         waited, asked = 0.0, math.inf
-        for batch in self._all_batches(workers) if self.progress < 1 else ():
+        for batch in self._all_batches(workers):
             waited += max(time.monotonic() - asked, 0)
             if isinstance(batch, MotsError):
                 raise batch
             losses = self._trainer.step(batch, history.step, self.progress)
             history.step += 1
-            history.seconds = self._agreed(first_seconds + time.monotonic() - started)
+            # Every rank follows one clock, so that all take the same steps at the same rate.
+            history.seconds = self._ranks.agreed(first_seconds + time.monotonic() - started)
             for name, value in losses.items():
                 history.losses.setdefault(name, []).append(round(value, 4))
             finished = self.progress >= 1
-            due = finished or history.step % self._recipe.schedule.validate_every == 0
-            validation = self._keep_if_best() if due and self.rank == 0 else None
+            due = finished or history.step % self.recipe.schedule.validate_every == 0
+            validation = self._validate() if due and self.is_leader else None
             if due or time.monotonic() - last_saved > _SAVE_EVERY_SECONDS:
                 self._save_state()
                 last_saved = time.monotonic()
-            pace = (history.seconds - first_seconds) / (self.progress - first_progress)
-            waiting = waited / (history.seconds - first_seconds)
-            yield Report(history.step, max(1 - self.progress, 0) * pace, waiting, losses, validation)
+            elapsed = history.seconds - first_seconds
+            seconds_left = max(1 - self.progress, 0) * elapsed / (self.progress - first_progress)
+            yield Report(history.step, seconds_left, waited / elapsed, losses, validation)
             asked = time.monotonic()
             if finished:
                 break
-        if distributed.is_initialized():
-            distributed.destroy_process_group()
-        if self.rank == 0 and not (best := read_model(self._folder / MODEL_FILE)).fast_graph:
-            write_model(self._folder / MODEL_FILE, with_fast_graph(best, self._data.validation))
+
+    def _network(self, initial: ModelFile | None, resuming: bool) -> CCPNet:
+        settings = replace(self.recipe.network, pretrained=self.recipe.network.pretrained and not resuming)
+        with seeded(self.recipe.schedule.seed):
+            if initial:
+                return network_from(initial, self._data.classes, settings)
+            return CCPNet(len(self._data.classes), settings)
+
+    def _own_database(self) -> Path:
+        path = self._folder / _DATABASE_FILE
+        if self.is_leader and not path.exists():
+            build_database(self._data.training if self.recipe.ccp.max_blocks else [], path)
+        self._ranks.wait_for_all()
+        return path
+
+    def _open_database(self, path: Path) -> InstanceDatabase:
+        database = InstanceDatabase(path, self._data.classes.values(), self.recipe.data.exclude, self._data.held_out)
+        missing = [name for name in self._data.classes.values() if name not in database.class_names]
+        if missing and self.recipe.ccp.max_blocks:
+            warn(f"{path} has no objects of these classes, so none will be pasted: {', '.join(missing)}")
+        return database
+
+    def _open_best_model(self, initial: ModelFile | None) -> BestModel:
+        if not self._data.validation:
+            warn("nothing is held out, so the scores are from training frames; give more frames, or --val")
+        validator = Validator(self._data.validation or self._data.training, self._data.classes)
+        best = BestModel(self._folder / MODEL_FILE, validator)
+        knows_a_class = initial and set(initial.info.classes.values()) & set(self._data.classes.values())
+        if initial and knows_a_class and not self.history.step:
+            best.start_from(initial)
+            self.history.validations = [(0, best.scores)]
+            self._save_state()
+        return best
+
+    def _start_scores(self) -> Scores:
+        return dict(self.history.validations).get(0, {})
 
     def _all_batches(self, workers: int | None) -> Iterator[Batch | MotsError]:
         """With unlabelled frames, each process relabels its own share of them before every epoch but the first."""
-        steps, epoch = self._recipe.schedule.steps, self._epoch_steps()
-        own = list(Shard(self.rank, self._process_count).of(self._data.unlabelled))
+        steps, epoch = self.recipe.schedule.steps, self._epoch_steps()
+        own = list(Shard(self._ranks.rank, self._ranks.count).of(self._data.unlabelled))
         while (step := self.history.step) < steps:
             batches = self._batches
             if own and step >= epoch:
@@ -153,70 +188,45 @@ class Run:
 
     def _epoch_steps(self) -> int:
         frames = sum(dataset.frame_count for dataset in self._data.training) + len(self._data.unlabelled)
-        a_step = (self._recipe.data.clips_per_batch + self._recipe.data.stills_per_batch) * self._process_count
-        return self._recipe.self_training.epoch_steps or max(frames // a_step, _MIN_EPOCH_STEPS)
+        a_step = (self.recipe.data.clips_per_batch + self.recipe.data.stills_per_batch) * self._ranks.count
+        return self.recipe.self_training.epoch_steps or max(frames // a_step, _MIN_EPOCH_STEPS)
 
     def _loader(self, batches: Batches, steps: range, workers: int | None) -> Any:
+        on_gpu = self._device.type == "cuda"
         if workers is None:
             cores = usable_cores()
-            workers = min(cores - 1, 16 if self._device.type == "cuda" else max(cores // 5, 1))
-        cv2.setNumThreads(0)
+            workers = min(cores - 1, 16 if on_gpu else max(cores // 5, 1))
         return torch.utils.data.DataLoader[Batch](
             batches,
             batch_size=None,
             sampler=steps,
             num_workers=workers,
-            worker_init_fn=_give_way if self._device.type == "cpu" else None,
-            pin_memory=self._device.type == "cuda",
+            worker_init_fn=partial(_start_worker, on_gpu),
+            pin_memory=on_gpu,
+            generator=torch.Generator(),
         )
 
-    def _agreed(self, seconds: float) -> float:
-        """Every rank follows rank 0's clock, so that all take the same steps at the same rate."""
-        if not distributed.is_initialized():
-            return seconds
-        shared = torch.tensor(seconds, dtype=torch.float64, device=self._device)
-        distributed.broadcast(shared, 0)
-        return shared.item()
-
-    def _own_database(self, resuming: bool) -> Path:
-        path = self._folder / _DATABASE_FILE
-        if self.rank == 0 and not (resuming and path.exists()):
-            build_database(self._data.training if self._recipe.ccp.max_blocks else [], path)
-        if distributed.is_initialized():
-            distributed.barrier()
-        return path
-
-    def _keep_if_best(self) -> dict[str, float]:
-        model = to_model_file(self._trainer.average, replace(self._info, step=self.history.step))
-        info = validate(model, self._data.validation)
-        earlier = [mean_score(scores) for _, scores in self.history.validations]
-        if not info.validation or mean_score(info.validation) >= max(earlier, default=-math.inf):
-            write_model(self._folder / MODEL_FILE, replace(model, info=info))
-        self.history.validations.append((self.history.step, info.validation))
+    def _validate(self) -> Scores:
+        scores = self._best.offer(to_model_file(self._trainer.average, replace(self._info, step=self.history.step)))
+        self.history.validations.append((self.history.step, scores))
         plot_losses(self._folder / _PLOT_FILE, self.history.losses, self.history.validations)
-        return info.validation
-
-    def _identity(self) -> dict[str, Any]:
-        """What must not change when a run resumes, as it reads back from JSON."""
-        settings = {
-            f"{section}.{name}": value
-            for section, table in self._info.recipe.items()
-            for name, value in table.items()
-            if name not in _FREE_TO_CHANGE and section != "clustering"
-        }
-        return json.loads(json.dumps({"datasets": self._info.data, "classes": self._info.classes, **settings}))
-
-    def _read_state(self) -> tuple[dict[str, Any], History]:
-        state, description = read_tensors(self._folder / STATE_FILE)
-        for name, value in self._identity().items():
-            if (stored := description["identity"].get(name, value)) != value:
-                raise MotsError(
-                    f"{self._folder}: holds a run whose {name} is {stored}, not {value}; "
-                    "repeat its command to resume it, or choose another folder"
-                )
-        return state, History(**description["history"])
+        return scores
 
     def _save_state(self) -> None:
-        if self.rank == 0:
-            description = {"identity": self._identity(), "history": vars(self.history)}
-            write_tensors(self._folder / STATE_FILE, self._trainer.state(), description)
+        if self.is_leader:
+            write_state(self._folder / STATE_FILE, self._trainer.state(), self._identity, self.history)
+
+
+def _refuse_taken(folder: Path, names: list[str]) -> None:
+    if folder.is_file():
+        raise MotsError(f"{folder}: is a file; give a folder for the run")
+    for name in names:
+        if (folder / name).exists():
+            raise MotsError(f"{folder}: holds no run to resume, and a new one would replace {name}; choose another")
+
+
+def _start_worker(on_gpu: bool, _number: int) -> None:
+    die_with_parent()
+    # On a CPU the network needs every core, so batches are made in the gaps that it leaves.
+    if not on_gpu and hasattr(os, "nice"):
+        os.nice(10)

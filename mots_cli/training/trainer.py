@@ -1,6 +1,8 @@
 """One optimisation step at a time, on one process or under torchrun, with state that can be saved and restored."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import numpy as np
@@ -22,6 +24,14 @@ _AVERAGE_OVER = 0.03
 """The running average of the weights remembers about this share of the steps so far."""
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch's generator on the CPU, which is the only one that we draw from, and then puts it back."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
 class Trainer:
     """`average` is the network to validate and keep."""
 
@@ -37,24 +47,26 @@ class Trainer:
             keep_depthwise_in_float32(network)
 
     def step(self, batch: Batch, step: int, progress: float) -> dict[str, float]:
-        """Learn from one batch. Returns each weighted loss."""
-        torch.manual_seed(self._recipe.schedule.seed + step)
+        """Learn from one batch. Returns each weighted loss that the recipe uses."""
         batch = Batch(*(tensor.to(self._device, non_blocking=True) for tensor in batch))
-        with torch.autocast(self._device.type, torch.bfloat16, self._mixed):
-            prediction = self._forward(batch.images)
-        losses = compute_losses(prediction, batch, self._recipe.network.embedding == "appearance")
-        weighted = torch.stack([weight * losses[name] for name, weight in asdict(self._recipe.loss).items()])
+        with seeded(self._recipe.schedule.seed + step):
+            with torch.autocast(self._device.type, torch.bfloat16, self._mixed):
+                prediction = self._forward(batch.images)
+            losses = compute_losses(prediction, batch, self._recipe.network.embedding == "appearance")
+        weights = asdict(self._recipe.loss)
+        weighted = torch.stack([weight * losses[name] for name, weight in weights.items()])
         self._network.zero_grad()
         weighted.sum().backward()
         norm = torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MAX_GRADIENT_NORM)
-        values = dict(zip(asdict(self._recipe.loss), weighted.tolist(), strict=True))
-        for name, value in (*((f"{name} loss", v) for name, v in values.items()), ("gradient", norm.item())):
+        values = dict(zip(weights, weighted.tolist(), strict=True))
+        checked = {f"{name} loss": value for name, value in values.items()} | {"gradient": norm.item()}
+        for name, value in checked.items():
             if not np.isfinite(value):
                 raise MotsError(f"step {step + 1}: the {name} is {value}; try a lower learning rate or full precision")
         self._optimizer.step(progress)
         if step % _AVERAGE_EVERY == 0 or step * _AVERAGE_OVER < _AVERAGE_EVERY:
             self._update_average(_AVERAGE_EVERY / max(step * _AVERAGE_OVER, _AVERAGE_EVERY))
-        return values
+        return {name: value for name, value in values.items() if weights[name]}
 
     def state(self) -> dict[str, np.ndarray]:
         parts = {

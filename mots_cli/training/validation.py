@@ -1,153 +1,140 @@
-"""Scoring a model on held-out frames, and calibrating what training leaves open."""
+"""Scoring a model on held-out frames, as `track` would run it."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from mots_cli.core.structures import IGNORE_CLASS, Segment
+from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment
 from mots_cli.formats.datasets.loading import Dataset, Sequence
-from mots_cli.formats.media.frames import image_frame
+from mots_cli.formats.media.frames import Frame, image_frame
 from mots_cli.scoring.clear import match_clear
 from mots_cli.scoring.evaluation import score_tables
+from mots_cli.scoring.mask_ap import mask_ap
 from mots_cli.scoring.metrics import Tally, combine
 from mots_cli.scoring.protocol import compare
-from mots_cli.scoring.tables import TrackTable, table_of
+from mots_cli.scoring.tables import table_of
 from mots_cli.segmenters.ccpnet.clustering import Instance
 from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
-from mots_cli.segmenters.ccpnet.quantize import quantized_graph
-from mots_cli.segmenters.ccpnet.segmenter import CcpnetSegmenter, network_input, to_segment
+from mots_cli.segmenters.ccpnet.segmenter import CcpnetSegmenter, to_segment
 from mots_cli.system.parallel import ordered_map
-from mots_cli.tracking.pipeline import track_segments
+from mots_cli.tracking.pictures import track_frames
 from mots_cli.tracking.settings import TrackerSettings
+from mots_cli.training.calibration import Judged, calibrate
+
+Scores = dict[str, float]
+"""Percentages by class and metric, under names such as "car sMOTSA"."""
 
 _FRAMES_A_DATASET = 300
 _MIN_FRAMES_A_VIDEO = 30
-_CALIBRATION_FRAMES = 48
-_MIN_EXAMPLES = 20
-_SAME_OBJECT_PERCENTILE = 99
-_RIDGE = 1.0
+_VIDEO_METRICS = ("sMOTSA", "HOTA")
 
 
 class Outcome(NamedTuple):
-    """What a model found in a sequence, by frame. The truth is numbered with the model's class ids."""
+    """What a model found in each frame of a sequence. `classes` are those that the sequence's dataset labels."""
 
-    truth: TrackTable
-    frames: dict[int, list[Instance]]
-
-
-def validate(model: ModelFile, datasets: list[Dataset]) -> ModelInfo:
-    """The model's info with calibrated confidences and t_sim, and with each class's sMOTSA."""
-    return calibrate(model.info, find_outcomes(model, datasets))
+    sequence: Sequence
+    classes: dict[int, str]
+    found: list[list[Instance]]
 
 
-def with_fast_graph(model: ModelFile, datasets: list[Dataset]) -> ModelFile:
-    """The model with an 8-bit graph, and calibrated for it, unless that costs more than a point of sMOTSA."""
-    frames = [image_frame(f.number, f.path, s.size) for d in datasets for s in _bounded(d) for f in s.frames]
-    if not frames or not model.info.validation:
-        return model
-    chosen = np.random.default_rng(0).permutation(len(frames))[:_CALIBRATION_FRAMES]
-    images = (network_input(frames[index], model.info) for index in chosen)
-    fast = replace(model, fast_graph=quantized_graph(model, images))
-    info = validate(fast, datasets)
-    return replace(fast, info=info) if mean_score(info.validation) >= mean_score(model.info.validation) - 1 else model
+class Validator:
+    """Videos are tracked and get sMOTSA and HOTA, and stills get mask AP, for each of the run's `classes`."""
+
+    def __init__(self, datasets: list[Dataset], classes: dict[int, str]) -> None:
+        self._classes, self._class_ids = classes, {name: class_id for class_id, name in classes.items()}
+        self._sequences = [(sequence, dataset.classes) for dataset in datasets for sequence in _bounded(dataset)]
+
+    def frames(self) -> list[Frame]:
+        return [frame for sequence, _ in self._sequences for frame in _frames_of(sequence)]
+
+    def score(self, model: ModelFile) -> Scores:
+        """The model's scores just as it is. It scores 0 on a class that it does not know."""
+        return self._score(model.info, self._outcomes(model))
+
+    def calibrated(self, model: ModelFile) -> ModelFile:
+        """The model with its confidences fitted to these frames, and its scores after that in `info.validation`."""
+        outcomes = self._outcomes(model)
+        info = calibrate(model.info, [self._judge(model.info, outcome) for outcome in outcomes])
+        return replace(model, info=replace(info, validation=self._score(info, outcomes)))
+
+    def _outcomes(self, model: ModelFile) -> list[Outcome]:
+        names = list(model.info.classes.values())
+        by_frame = ordered_map(CcpnetSegmenter(model).instances, self.frames())
+        outcomes = []
+        for sequence, classes in self._sequences:
+            found = [[i for i in next(by_frame) if names[i.channel] in classes.values()] for _ in sequence.frames]
+            outcomes.append(Outcome(sequence, classes, found))
+        return outcomes
+
+    def _truth(self, outcome: Outcome) -> Iterator[FrameSegments]:
+        """Numbered with the run's class ids, as the detections are."""
+        new_ids = {class_id: self._class_ids[name] for class_id, name in outcome.classes.items()}
+        new_ids[IGNORE_CLASS] = IGNORE_CLASS
+        for frame in outcome.sequence.frames:
+            segments = [segment for segment in frame.segments if segment.class_id in new_ids]
+            yield frame.number, [segment._replace(class_id=new_ids[segment.class_id]) for segment in segments]
+
+    def _detections(self, info: ModelInfo, outcome: Outcome) -> Iterator[FrameSegments]:
+        for frame, instances in zip(outcome.sequence.frames, outcome.found, strict=True):
+            segments = [to_segment(instance, info) for instance in instances]
+            yield frame.number, [s._replace(class_id=self._class_ids[info.classes[s.class_id]]) for s in segments]
+
+    def _judge(self, info: ModelInfo, outcome: Outcome) -> Judged:
+        """Each instance outside the ignore regions, with the true object that it matches."""
+        instances = [instance for found in outcome.found for instance in found]
+        truth = table_of(self._truth(outcome), outcome.sequence.name)
+        found = table_of(((n, _numbered(segments)) for n, segments in self._detections(info, outcome)), "")
+        judged: Judged = []
+        for class_id, comparison in compare(truth, found, "").items():
+            matches = match_clear(comparison)
+            true_ids = truth.track_id[comparison.truth.row[matches.truth]].tolist()
+            matched = {index: (class_id, true_id) for index, true_id in zip(matches.result, true_ids, strict=True)}
+            judged += [(instances[row], matched.get(index)) for index, row in enumerate(comparison.result.row)]
+        return judged
+
+    def _score(self, info: ModelInfo, outcomes: list[Outcome]) -> Scores:
+        tallies, stills = [], []
+        for outcome in outcomes:
+            truth, detections = list(self._truth(outcome)), list(self._detections(info, outcome))
+            if len(truth) == 1:
+                stills.append((truth[0][1], detections[0][1]))
+            else:
+                tracks = _tracked(_frames_of(outcome.sequence), detections)
+                tallies.append(score_tables(table_of(truth, ""), table_of(tracks, "")))
+        precisions, scores = mask_ap(stills), {}
+        for class_id, name in self._classes.items():
+            tally = combine(by_class.get(class_id, Tally()) for by_class in tallies)
+            if tally.true_count:
+                scores |= {f"{name} {metric}": tally.metrics()[metric] or 0.0 for metric in _VIDEO_METRICS}
+            if class_id in precisions:
+                scores[f"{name} mask AP"] = precisions[class_id].ap
+        return scores
 
 
-def mean_score(scores: dict[str, float]) -> float:
-    return sum(scores.values()) / len(scores) if scores else -np.inf
-
-
-def find_outcomes(model: ModelFile, datasets: list[Dataset]) -> list[Outcome]:
-    segmenter = CcpnetSegmenter(model)
-    return [_outcome(segmenter, dataset, sequence) for dataset in datasets for sequence in _bounded(dataset)]
-
-
-def calibrate(info: ModelInfo, outcomes: list[Outcome]) -> ModelInfo:
-    examples, distances = [], []
-    for outcome in outcomes:
-        judged = _judge(info, outcome)
-        examples += [(instance.evidence, true_id is not None) for instance, true_id in judged]
-        for true_id in {true_id for _, true_id in judged} - {None}:
-            track = [instance.embedding for instance, matched in judged if matched == true_id]
-            distances += [float(np.linalg.norm(first - second)) for first, second in pairwise(track)]
-    correct = sum(is_correct for _, is_correct in examples)
-    if min(correct, len(examples) - correct) >= _MIN_EXAMPLES:
-        info = replace(info, confidence_weights=_fit_logistic(*map(np.array, zip(*examples, strict=True))))
-    if len(distances) >= _MIN_EXAMPLES:
-        info = replace(info, similarity_threshold=-float(np.percentile(distances, _SAME_OBJECT_PERCENTILE)))
-    return replace(info, validation=_score(info, outcomes))
+def mean_score(scores: Scores) -> float:
+    """The one figure by which models are compared."""
+    return sum(scores.values()) / len(scores) if scores else -math.inf
 
 
 def _bounded(dataset: Dataset) -> list[Sequence]:
     """Enough of a large dataset to judge by, so that validation stays quick."""
     length = max(_FRAMES_A_DATASET // len(dataset.sequences), _MIN_FRAMES_A_VIDEO)
     sequences = [replace(sequence, frames=sequence.frames[:length]) for sequence in dataset.sequences]
-    return sequences[:: -(-sum(len(sequence.frames) for sequence in sequences) // _FRAMES_A_DATASET)]
+    every = math.ceil(sum(len(sequence.frames) for sequence in sequences) / _FRAMES_A_DATASET)
+    return sequences[::every]
 
 
-def _outcome(segmenter: CcpnetSegmenter, dataset: Dataset, sequence: Sequence) -> Outcome:
-    names = list(segmenter.info.classes.values())
-    model_id = {name: class_id for class_id, name in segmenter.info.classes.items()}
-    renumbered = {IGNORE_CLASS: IGNORE_CLASS} | {class_id: model_id[name] for class_id, name in dataset.classes.items()}
-    truth = [
-        (
-            frame.number,
-            [s._replace(class_id=renumbered[s.class_id]) for s in frame.segments if s.class_id in renumbered],
-        )
-        for frame in sequence.frames
-    ]
-    found = ordered_map(segmenter.instances, (image_frame(f.number, f.path, sequence.size) for f in sequence.frames))
-    frames = {
-        frame.number: [instance for instance in instances if names[instance.channel] in dataset.classes.values()]
-        for frame, instances in zip(sequence.frames, found, strict=True)
-    }
-    return Outcome(table_of(truth, sequence.name), frames)
+def _frames_of(sequence: Sequence) -> list[Frame]:
+    return [image_frame(frame.number, frame.path, sequence.size) for frame in sequence.frames]
 
 
-def _segments(info: ModelInfo, outcome: Outcome) -> list[tuple[int, list[Segment]]]:
-    return [(frame, [to_segment(instance, info) for instance in found]) for frame, found in outcome.frames.items()]
+def _numbered(segments: list[Segment]) -> list[Segment]:
+    return [segment._replace(track_id=index) for index, segment in enumerate(segments)]
 
 
-def _judge(info: ModelInfo, outcome: Outcome) -> list[tuple[Instance, int | None]]:
-    """Each instance outside the ignore regions, in time order within its class, with the true id that it matches."""
-    instances = [instance for found in outcome.frames.values() for instance in found]
-    numbered = [
-        (frame, [segment._replace(track_id=index) for index, segment in enumerate(segments)])
-        for frame, segments in _segments(info, outcome)
-    ]
-    judged = []
-    for comparison in compare(outcome.truth, table_of(numbered, "found"), "").values():
-        matches = match_clear(comparison)
-        true_ids = outcome.truth.track_id[comparison.truth.row[matches.truth]]
-        true_id_of = dict(zip(matches.result.tolist(), true_ids.tolist(), strict=True))
-        judged += [(instances[row], true_id_of.get(index)) for index, row in enumerate(comparison.result.row)]
-    return judged
-
-
-def _fit_logistic(evidence: np.ndarray, correct: np.ndarray) -> list[float]:
-    """The bias and weights of a ridge logistic regression."""
-    from scipy.optimize import minimize
-
-    mean, spread = evidence.mean(0), evidence.std(0) + 1e-6
-    standardised, signs = (evidence - mean) / spread, np.where(correct, 1, -1)
-
-    def loss(weights: np.ndarray) -> float:
-        margins = signs * (standardised @ weights[1:] + weights[0])
-        return np.logaddexp(0, -margins).sum() + _RIDGE * weights[1:] @ weights[1:]
-
-    fitted = minimize(loss, np.zeros(1 + evidence.shape[1])).x
-    weights = fitted[1:] / spread
-    return [float(fitted[0] - weights @ mean), *weights.tolist()]
-
-
-def _score(info: ModelInfo, outcomes: list[Outcome]) -> dict[str, float]:
-    tallies = [
-        score_tables(outcome.truth, table_of(track_segments(_segments(info, outcome), TrackerSettings()), ""))
-        for outcome in outcomes
-    ]
-    scores = {
-        name: combine(by_class.get(class_id, Tally()) for by_class in tallies).metrics()["sMOTSA"]
-        for class_id, name in info.classes.items()
-    }
-    return {name: score for name, score in scores.items() if score is not None}
+def _tracked(frames: list[Frame], detections: list[FrameSegments]) -> Iterator[FrameSegments]:
+    by_number = dict(detections)
+    return track_frames(
+        frames, lambda fed: ((frame.number, by_number[frame.number]) for frame in fed), TrackerSettings()
+    )

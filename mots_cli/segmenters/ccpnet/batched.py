@@ -1,7 +1,7 @@
 """A trained CCPNet on torch, for a GPU: frames go in batches, and each batch's maps come back in one transfer."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 import torch
@@ -27,14 +27,13 @@ class BatchedSegmenter(CcpnetSegmenter):
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         decoded = ordered_map(lambda frame: (frame, network_input(frame, self.info)), frames, self._threads)
-        return ordered_map(
-            lambda pair: (pair[0].number, self._segments(pair[1], pair[0])), self._predicted(decoded), self._threads
-        )
+        return ordered_map(lambda pair: self._finished(*pair), self._predicted(decoded), self._threads)
 
     def _predicted(self, decoded: Iterator[tuple[Frame, np.ndarray]]) -> Iterator[tuple[Frame, Maps]]:
-        while batch := list(islice(decoded, _BATCH)):
-            frames, images = zip(*batch, strict=True)
-            yield from zip(frames, self._predict(list(images)), strict=True)
+        for _, same_size in groupby(decoded, lambda pair: pair[1].shape):
+            while batch := list(islice(same_size, _BATCH)):
+                frames, images = zip(*batch, strict=True)
+                yield from zip(frames, self._predict(list(images)), strict=True)
 
     def _predict(self, images: list[np.ndarray]) -> list[Maps]:
         with torch.inference_mode(), torch.autocast(self._device.type, torch.half, self._device.type == "cuda"):

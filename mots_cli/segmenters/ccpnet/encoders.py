@@ -1,6 +1,5 @@
 """The encoders that CCPNet can stand on: any of timm's, or the frozen backbone of a COCO detector."""
 
-import logging
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mots_cli.core.errors import MotsError
 from mots_cli.segmenters.ccpnet.settings import NetworkSettings
+from mots_cli.system.logs import without_logged_warnings
 
 _STRIDES = (4, 8, 16, 32)
 _DETR = "facebook/detr-resnet-50"
@@ -22,12 +22,14 @@ _KERNEL_LEVELS = 64
 
 def create_encoder(settings: NetworkSettings) -> tuple[Any, list[int], list[int]]:
     """The encoder, and the channels and output index of each stride that the decoders read."""
-    logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier's weights go unused.
     name, pretrained = settings.encoder, settings.pretrained
+    encoder: Any
     try:
-        encoder: Any = (
-            _detr_backbone(pretrained) if name == _DETR else timm.create_model(name, pretrained, features_only=True)
-        )
+        with without_logged_warnings():  # timm warns that the classifier's weights go unused.
+            if name == _DETR:
+                encoder = _detr_backbone(pretrained)
+            else:
+                encoder = timm.create_model(name, pretrained, features_only=True)
     except Exception as error:  # timm and the model hub raise many kinds.
         options = "--init ccpnet-large" if name == _DETR else "--init ccpnet or --no-pretrained"
         advice = f"; with no network, use {options}" if name == _DETR or timm.is_model(name) else ""

@@ -2,7 +2,10 @@
 
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +17,9 @@ from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import PAPER_SIMILARITY_THRESHOLD
 from mots_cli.system.files import whole_file
 
-FORMAT_VERSION = 2
-"""Format 2 may leave out kernels that the 8-bit graph holds. Files that leave out none say 1, for older readers."""
+FORMAT_VERSION = 3
+"""From format 2, kernels that the 8-bit graph holds may be left out. From 3, a network may have context and an
+embedding of appearance, and a training state keeps its history in tensors."""
 MODEL_FILE, STATE_FILE = "model.safetensors", "state.safetensors"
 _BUNDLED_FOLDER = Path(__file__).parent / "weights"
 _GRAPH, _FAST_GRAPH = "onnx_graph", "onnx_int8_zlib"
@@ -40,18 +44,30 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class ModelFile:
-    """`graph` holds no weights: it refers to those in `weights` by name, so they are stored once.
+    """`graph` holds no weights: it refers to them by name, so they are stored once.
 
-    `fast_graph` is a standalone 8-bit copy, or empty.
+    `fast_graph` is a standalone 8-bit copy, or empty. `shared_kernels` names the weights that only it holds.
     """
 
     info: ModelInfo
-    weights: dict[str, np.ndarray]
+    own_weights: dict[str, np.ndarray]
     graph: bytes
     fast_graph: bytes = b""
+    shared_kernels: tuple[str, ...] = ()
+
+    @cached_property
+    def weights(self) -> dict[str, np.ndarray]:
+        """All the weights. Restoring the shared ones is slow, and tracking does not need them."""
+        if not self.shared_kernels:
+            return self.own_weights
+        from mots_cli.segmenters.ccpnet.shared_kernels import kernels_in  # onnx is slow to import.
+
+        kernels = kernels_in(self.fast_graph)
+        return self.own_weights | {name: kernels[name] for name in self.shared_kernels}
 
 
 def bundled_models() -> dict[str, Path]:
+    """The files of the models that come with mots, by name."""
     return {path.stem: path for path in sorted(_BUNDLED_FOLDER.glob("*.safetensors"))}
 
 
@@ -65,45 +81,57 @@ def find_model(name: str) -> Path:
 
 
 def read_model(path: Path) -> ModelFile:
+    """A model of any released format."""
     weights, description = read_tensors(path)
     try:
         graph = weights.pop(_GRAPH).tobytes()
         fast_graph = zlib.decompress(weights.pop(_FAST_GRAPH).data) if _FAST_GRAPH in weights else b""
-        if shared := description.pop("shared_kernels", None):
-            from mots_cli.segmenters.ccpnet.shared_kernels import kernels_in  # onnx is slow to import.
-
-            weights |= {name: kernel for name, kernel in kernels_in(fast_graph).items() if name in shared}
+        shared_kernels = tuple(description.pop("shared_kernels", ()))
         description["classes"] = {int(class_id): name for class_id, name in description["classes"].items()}
-        return ModelFile(ModelInfo(**description), weights, graph, fast_graph)
+        return ModelFile(ModelInfo(**description), weights, graph, fast_graph, shared_kernels)
     except (KeyError, TypeError, zlib.error):
         raise MotsError(f"{path}: not a mots model; a run's model is its {MODEL_FILE}") from None
 
 
 def write_model(path: Path, model: ModelFile) -> None:
-    from mots_cli.segmenters.ccpnet.shared_kernels import shared_names
+    """Kernels that the 8-bit graph holds without loss are left out."""
+    from mots_cli.segmenters.ccpnet.shared_kernels import shared_names  # onnx is slow to import.
 
-    graphs = {_GRAPH: model.graph} | ({_FAST_GRAPH: zlib.compress(model.fast_graph, 9)} if model.fast_graph else {})
-    tensors = model.weights | {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
-    description = asdict(model.info)
-    if shared := shared_names(model.weights, model.fast_graph):
-        tensors = {name: tensor for name, tensor in tensors.items() if name not in shared}
-        description |= {"format": 2, "shared_kernels": shared}
-    write_tensors(path, tensors, description)
+    shared = shared_names(model.weights, model.fast_graph)
+    tensors = {name: tensor for name, tensor in model.weights.items() if name not in shared}
+    tensors[_GRAPH] = np.frombuffer(model.graph, np.uint8)
+    if model.fast_graph:
+        tensors[_FAST_GRAPH] = np.frombuffer(zlib.compress(model.fast_graph, 9), np.uint8)
+    write_tensors(path, tensors, {**asdict(model.info), "shared_kernels": shared})
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    """What a checkpoint says of itself, without reading its tensors."""
+    with _opened(path) as stored:
+        description = json.loads((stored.metadata() or {})["mots"])
+        if (version := description.pop("format")) > FORMAT_VERSION:
+            raise MotsError(f"{path}: checkpoint format {version} needs a newer mots")
+    return description
 
 
 def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    try:
-        with safe_open(path, "np") as stored:
-            header = stored.metadata() or {}
-            description = json.loads(header["mots"])
-            if (version := description.pop("format")) > FORMAT_VERSION:
-                raise MotsError(f"{path}: checkpoint format {version} needs a newer mots")
-            return {name: stored.get_tensor(name) for name in stored.keys()}, description  # noqa: SIM118
-    except (KeyError, SafetensorError, ValueError):
-        raise MotsError(f"{path}: not a mots checkpoint, or a damaged one") from None
+    """A checkpoint's tensors and description."""
+    description = read_description(path)
+    with _opened(path) as stored:
+        return {name: stored.get_tensor(name) for name in stored.keys()}, description  # noqa: SIM118
 
 
 def write_tensors(path: Path, tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
+    """Write a checkpoint, whole or not at all."""
     contiguous = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     with whole_file(path) as scratch:
-        scratch.write_bytes(save(contiguous, {"mots": json.dumps({"format": 1, **description})}))
+        scratch.write_bytes(save(contiguous, {"mots": json.dumps({"format": FORMAT_VERSION, **description})}))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with safe_open(path, "np") as stored:
+            yield stored
+    except (KeyError, SafetensorError, ValueError):
+        raise MotsError(f"{path}: not a mots checkpoint, or a damaged one") from None

@@ -1,19 +1,21 @@
 """An 8-bit copy of a network, which a CPU runs about twice as fast."""
 
-import logging
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
-from onnxruntime import quantization
 
 from mots_cli.segmenters.ccpnet.export import taking_rgba
 from mots_cli.segmenters.ccpnet.model_file import ModelFile
 from mots_cli.segmenters.ccpnet.onnx_export import standalone_onnx
 from mots_cli.segmenters.ccpnet.runtime import as_feed
+from mots_cli.system.logs import without_logged_warnings
+from mots_cli.system.onnx_runtime import onnxruntime
+
+# isort: split
+from onnxruntime import quantization
 
 _OPERATORS = ["Conv", "Relu", "Add", "Resize", "MaxPool"]
 
@@ -29,25 +31,22 @@ class _Images(quantization.CalibrationDataReader):
 def quantized_graph(model: ModelFile, images: Iterable[np.ndarray]) -> bytes:
     """A standalone ONNX graph, with the ranges of its activations measured on these network inputs."""
     model = taking_rgba(model)
-    with tempfile.TemporaryDirectory() as scratch:
+    # The quantiser logs advice to fold the normalisation, which is done here.
+    with tempfile.TemporaryDirectory() as scratch, without_logged_warnings():
         folded, quantized = Path(scratch, "folded.onnx"), Path(scratch, "quantized.onnx")
         _fold_normalisation(model, folded)
-        logging.disable(logging.WARNING)  # It advises the folding that was just done.
-        try:
-            quantization.quantize_static(
-                folded,
-                quantized,
-                _Images(images, model.weights["mean"].size),
-                op_types_to_quantize=_OPERATORS,
-                nodes_to_exclude=_output_stages(onnx.load(folded).graph),
-                per_channel=True,
-                # Seven-bit weights cannot overflow the 16-bit sums of a CPU without VNNI.
-                reduce_range=True,
-                activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
-            )
-        finally:
-            logging.disable(logging.NOTSET)
+        quantization.quantize_static(
+            folded,
+            quantized,
+            _Images(images, model.weights["mean"].size),
+            op_types_to_quantize=_OPERATORS,
+            nodes_to_exclude=_output_stages(onnx.load(folded).graph),
+            per_channel=True,
+            # Seven-bit weights cannot overflow the 16-bit sums of a CPU without VNNI.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+        )
         return quantized.read_bytes()
 
 

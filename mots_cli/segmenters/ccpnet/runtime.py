@@ -2,23 +2,22 @@
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from mots_cli.segmenters.ccpnet.clustering import Maps
 from mots_cli.segmenters.ccpnet.model_file import ModelFile
+from mots_cli.system.onnx_runtime import open_session
 
 
 class Runtime:
     """Uses the 8-bit graph if the model has one. Each call runs on the calling thread alone."""
 
     def __init__(self, model: ModelFile) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        if not (graph := model.fast_graph):
+        graph = model.fast_graph
+        if not graph:
             from mots_cli.segmenters.ccpnet.onnx_export import standalone_onnx  # onnx is slow to import.
 
             graph = standalone_onnx(model).SerializeToString()
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(graph)
         self._channels = self._session.get_inputs()[0].shape[3]
 
     def __call__(self, image: np.ndarray) -> Maps:

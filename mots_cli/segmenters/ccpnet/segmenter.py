@@ -39,16 +39,15 @@ class CcpnetSegmenter:
 
     @cached_property
     def identity(self) -> str:
-        weights = b"".join(self._model.weights[name].tobytes() for name in sorted(self._model.weights))
-        return hashlib.sha256(repr(self.info).encode() + weights).hexdigest()
+        weights = b"".join(weights.tobytes() for _, weights in sorted(self._model.own_weights.items()))
+        return hashlib.sha256(repr(self.info).encode() + weights + self._model.fast_graph).hexdigest()
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
-        return ordered_map(
-            lambda frame: (frame.number, self._segments(self._maps(frame), frame)), frames, self._threads
-        )
+        return ordered_map(lambda frame: self._finished(frame, self._maps(frame)), frames, self._threads)
 
     def label(self, frame: Frame) -> list[Segment]:
-        segments = ignoring_doubtful(self._segments(maps := self._maps(frame), frame))
+        maps = self._maps(frame)
+        segments = ignoring_doubtful(self._segments(maps, frame))
         dont_care = make_disjoint([*masks_of(segments), find_dont_care(maps, frame.size, self._settings)])[-1]
         return [*segments, Segment.from_mask(dont_care, IGNORE_CLASS)] if dont_care.area else segments
 
@@ -58,6 +57,9 @@ class CcpnetSegmenter:
     def _maps(self, frame: Frame) -> Maps:
         return self._network(network_input(frame, self.info))
 
+    def _finished(self, frame: Frame, maps: Maps) -> FrameSegments:
+        return frame.number, frame.finish(self._segments(maps, frame))
+
     def _segments(self, maps: Maps, frame: Frame) -> list[Segment]:
         return [
             to_segment(instance, self.info)
@@ -66,6 +68,7 @@ class CcpnetSegmenter:
 
 
 def network_input(frame: Frame, info: ModelInfo) -> np.ndarray:
+    """The frame's pixels, shrunk to the model's size, with sides that the network takes."""
     short_side = info.recipe["network"]["short_side"]
     scale = min(1, short_side / min(frame.size), _MAX_ASPECT * short_side / max(frame.size))
     return frame.read(*(max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size))
