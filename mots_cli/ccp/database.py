@@ -126,6 +126,9 @@ class InstanceDatabase:
             for name, tracks in sorted(self._tracks.items())
         ]
 
+    def sequence_names(self) -> set[str]:
+        return {track.sequence for tracks in self._tracks.values() for track in tracks}
+
     def sample_track(
         self, rng: np.random.Generator, class_name: str | None = None, from_video: bool = False
     ) -> Track | None:

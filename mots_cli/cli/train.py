@@ -71,9 +71,10 @@ def train(
 
 def _paths(options: list[str] | None) -> list[Path]:
     """Commas separate paths, except in one that exists as it was typed."""
-    return [
-        Path(text) for option in options or () for text in ([option] if Path(option).exists() else split_list([option]))
-    ]
+    paths = []
+    for option in options or ():
+        paths += [option] if Path(option).exists() else split_list([option])
+    return [Path(path) for path in paths]
 
 
 def _follow(run: "Run", workers: int | None, quiet: bool) -> None:
@@ -97,9 +98,8 @@ def _conclude(run: "Run", output: Path, quiet: bool) -> None:
 
     before, after, kept_step = run.summary()
     for name, score in after.items():
-        say(
-            f"{name}: {before[name]:.1f} before, {score:.1f} after" if name in before else f"{name}: {score:.1f}", quiet
-        )
+        change = f"{before[name]:.1f} before, {score:.1f} after" if name in before else f"{score:.1f}"
+        say(f"{name}: {change}", quiet)
     if not kept_step:
         warn(f"training did not beat the initial model, so {output} holds that one; try more steps or more data")
     elif after and max(after.values()) <= 0:

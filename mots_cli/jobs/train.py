@@ -1,11 +1,14 @@
 """`train`: from a request to a run that is ready to go."""
 
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mots_cli.ccp.database import InstanceDatabase
 from mots_cli.core.errors import MotsError, warn
 from mots_cli.core.settings import override
+from mots_cli.formats.media.frames import find_frame_sources
 from mots_cli.segmenters.ccpnet.model_file import STATE_FILE, ModelFile, find_model, read_model
 from mots_cli.segmenters.ccpnet.settings import FIRST_SHAPE
 from mots_cli.system.extras import require_extra
@@ -41,7 +44,13 @@ def open_run(request: TrainingRequest) -> "Run":
     require_extra("train", "mots train")
     initial = read_model(find_model(request.initial_model)) if request.initial_model else None
     recipe = _choose_recipe(request, initial)
-    data = load_training_data(request.datasets, request.validation, recipe.data)
+    # A name may also be meant for the unlabelled frames or the database. One that is nowhere was mistyped.
+    elsewhere = {name for root in request.unlabelled for name in find_frame_sources(root)}
+    if request.database:
+        with closing(InstanceDatabase(request.database)) as database:
+            elsewhere |= database.sequence_names()
+    must_exclude = [name for name in request.exclude if name not in elsewhere]
+    data = load_training_data(request.datasets, request.validation, recipe.data, must_exclude)
     data = replace(data, unlabelled=find_unlabelled(request.unlabelled, recipe.data.exclude))
     if initial and (lost := [name for name in initial.info.classes.values() if name not in data.classes.values()]):
         warn(f"the trained model will no longer find these classes of {request.initial_model}: {', '.join(lost)}")

@@ -1,7 +1,7 @@
 """A run's data: its classes, and the frames that it trains and validates on, which never overlap."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -48,13 +48,18 @@ class TrainingData:
         return digest.hexdigest()
 
 
-def load_training_data(roots: list[Path], validation_roots: list[Path], settings: DataSettings) -> TrainingData:
-    """Validate on `validation_roots`. With none, each dataset gives its own validation split, or else a share."""
+def load_training_data(
+    roots: list[Path], validation_roots: list[Path], settings: DataSettings, must_exclude: Collection[str] = ()
+) -> TrainingData:
+    """Validate on `validation_roots`. With none, each dataset gives its own validation split, or else a share.
+
+    The names in `must_exclude` have to be in the datasets. Those that only the settings exclude may be absent.
+    """
     if settings.weights and len(settings.weights) != len(roots):
         raise MotsError(f"the recipe weighs {len(settings.weights)} datasets, but {len(roots)} were given")
     if unknown := set(settings.overhead) - {root.resolve().name for root in roots}:
         raise MotsError(f"the recipe calls {min(unknown)!r} overhead, but no dataset has that name")
-    datasets = load_datasets(roots, settings.exclude)
+    datasets = load_datasets(roots, must_exclude, exclude_if_present=settings.exclude)
     classes = _choose_classes(datasets, settings)
     if validation_roots:
         training = datasets
@@ -79,8 +84,6 @@ def _choose_classes(datasets: list[Dataset], settings: DataSettings) -> dict[int
     wanted = {canonical_name(name) for name in settings.classes} or set(classes.values())
     if unknown := wanted - set(classes.values()):
         raise MotsError(f"no dataset has the class {min(unknown)!r}; they have: {', '.join(classes.values())}")
-    if not any(s.class_id in d.classes for d in datasets for _, frame in _frames_of([d]) for s in frame.segments):
-        raise MotsError("the datasets hold no labelled objects")
     if dropped := [name for name in classes.values() if name not in wanted]:
         warn(f"these classes of the datasets were not asked for, and count as background: {', '.join(dropped)}")
     return {class_id: name for class_id, name in classes.items() if name in wanted}

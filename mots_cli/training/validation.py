@@ -1,7 +1,7 @@
 """Scoring a model on held-out frames, as `track` would run it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -135,6 +135,8 @@ def _numbered(segments: list[Segment]) -> list[Segment]:
 
 def _tracked(frames: list[Frame], detections: list[FrameSegments]) -> Iterator[FrameSegments]:
     by_number = dict(detections)
-    return track_frames(
-        frames, lambda fed: ((frame.number, by_number[frame.number]) for frame in fed), TrackerSettings()
-    )
+
+    def detect(fed: Iterable[Frame]) -> Iterator[FrameSegments]:
+        return ((frame.number, by_number[frame.number]) for frame in fed)
+
+    return track_frames(frames, detect, TrackerSettings())
