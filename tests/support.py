@@ -1,5 +1,6 @@
 """Small builders shared by the tests."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,8 @@ COMMAND = [sys.executable, "-m", "mots_cli"]
 
 def mots(*arguments, stdin=None, expect=0):
     """Run the real command, and check its exit code."""
-    done = subprocess.run([*COMMAND, *map(str, arguments)], input=stdin or "", capture_output=True, text=True)
+    command, environment = [*COMMAND, *map(str, arguments)], {**os.environ, "MOTS_TRACEBACK": "1"}
+    done = subprocess.run(command, input=stdin or "", capture_output=True, text=True, env=environment)
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from mots_cli.formats.media.encoding import is_video_name, video_output
 from mots_cli.formats.media.images import write_image
-from mots_cli.formats.media.video import is_video_name, video_output
 
 _CELL_WIDTH = 620
 _SHEET_COLUMNS, _SHEET_ROWS = 3, 4

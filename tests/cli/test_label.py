@@ -1,20 +1,18 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 
 from mots_cli.core.errors import MotsError
 from mots_cli.core.masks import mask_ious
-from mots_cli.core.structures import Segment, masks_of
+from mots_cli.core.structures import masks_of
 from mots_cli.formats.datasets.loading import load_dataset, load_datasets
 from mots_cli.formats.media.images import write_image
 from mots_cli.formats.media.video import VideoFile
 from mots_cli.formats.tracks.sources import FileSource
-from mots_cli.jobs.label import Labeller, boxed_pictures, label_pictures
+from mots_cli.jobs.label import boxed_pictures
+from mots_cli.jobs.labelled_dataset import Labeller, label_pictures
 from mots_cli.scoring.tables import read_table
-from mots_cli.segmenters.pretrained.box_masks import Claim, assign_pixels
-from mots_cli.segmenters.pretrained.detect_refine import without_parts
 from mots_cli.system.shards import Shard
 from tests.support import block, mots
 
@@ -35,25 +33,6 @@ def boxes(demo, tmp_path):
     }
     (tmp_path / "boxes.json").write_text(json.dumps(document))
     return load_dataset(tmp_path / "boxes.json")
-
-
-def test_the_strongest_claim_wins_and_an_uncertain_box_is_ignored():
-    boxed = [Segment((left, 10, left + 20, 30), None, 1) for left in (10, 20, 100)]
-    claims = [
-        Claim((left, 10), np.full((20, 20), strength), left < 99) for left, strength in ((10, 2), (20, 5), (100, 5))
-    ]
-    found = assign_pixels(boxed, claims, 60, 200)
-    assert [(s.class_id, s.box) for s in found] == [
-        (10, (100, 10, 120, 30)),
-        (1, (10, 10, 20, 30)),
-        (1, (20, 10, 40, 30)),
-    ]
-
-
-def test_a_mask_within_a_stronger_one_of_its_class_is_dropped():
-    whole, part, neighbour, other_class = block(10, width=40), block(31), block(40), block(10, class_id=2)
-    assert without_parts([whole, part, neighbour, other_class]) == [whole, neighbour, other_class]
-    assert without_parts([part, whole]) == [part, whole] and without_parts([]) == []
 
 
 def test_a_stopped_job_resumes_and_says_model_labelled(boxes, tmp_path):
@@ -112,6 +91,7 @@ def test_the_pretrained_pair_finds_real_people(real_data, real_videos, tmp_path,
 
 
 def test_a_model_that_cannot_be_loaded_gets_one_line(demo, monkeypatch):
+    pytest.importorskip("transformers", reason="needs the pretrained extra")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     (line,) = mots("track", demo, "--model", "detr-sam2", "--box-model", "absent/model", expect=2).stderr.splitlines()
     assert "absent/model" in line

@@ -20,7 +20,9 @@ def maps_of(cells, channels, log_sigma):
 def test_touching_instances_are_recovered_at_any_frame_size(scale):
     cells = np.zeros((24, 32), int)
     cells[2:12, 2:10], cells[2:12, 10:20], cells[12:24, 22:32], cells[20, 2] = 1, 2, 3, 4
-    found = find_instances(maps_of(cells, [1, 1, 2, 2], 1.5), (24 * scale, 32 * scale), ClusterSettings(min_area=64))
+    found = find_instances(
+        maps_of(cells, [1, 1, 2, 2], 1.5), (24 * scale, 32 * scale), ClusterSettings(min_area=64), False
+    )
     assert sorted((instance.embedding[0], instance.channel) for instance in found) == [(1, 0), (2, 0), (3, 1)]
     assert np.sum([instance.mask.to_array() for instance in found], 0).max() == 1
     truth = split_labels(cells.repeat(scale, 0).repeat(scale, 1))

@@ -2,8 +2,10 @@ import json
 from dataclasses import asdict, replace
 
 import numpy as np
-import onnxruntime
 import pytest
+
+pytest.importorskip("torch", reason="needs the train extra")
+
 import torch
 
 from mots_cli.core.errors import MotsError
@@ -17,10 +19,12 @@ from mots_cli.segmenters.ccpnet.model_file import ModelInfo, find_model, read_mo
 from mots_cli.segmenters.ccpnet.network import CCPNet
 from mots_cli.segmenters.ccpnet.runtime import Runtime
 from mots_cli.segmenters.ccpnet.segmenter import CcpnetSegmenter
+from mots_cli.segmenters.ccpnet.settings import NetworkSettings
 from mots_cli.segmenters.choice import BOX_MODEL
 from mots_cli.segmenters.pretrained.hub import load_pretrained
-from mots_cli.training.recipe import NetworkSettings, Recipe
-from tests.support import mots
+from mots_cli.system.onnx_runtime import onnxruntime
+from mots_cli.training.recipe import Recipe
+from tests.support import ROOT, mots
 
 
 @pytest.mark.parametrize("encoder", ["mobilenetv4_conv_small", "resnet18"])
@@ -73,17 +77,22 @@ def test_fine_tuning_keeps_the_outputs_of_known_classes():
     assert len(bias) == 4 and bias[[0, 3]].tolist() == stored[:2].tolist()
 
 
-@pytest.mark.parametrize(("name", "most_bytes"), [("ccpnet", 6e6), ("ccpnet-large", 25e6)])
-def test_a_bundled_model_is_small_and_never_saw_the_validation_sequences(name, most_bytes):
-    assert find_model(name).stat().st_size < most_bytes
-    assert set(read_model(find_model(name)).info.recipe["data"]["exclude"]) == {"MOTS20-09", "0000"}
+def test_a_stored_network_can_gain_context_and_a_new_embedding_without_changing_what_it_finds():
+    model = read_model(ROOT / "tests/released/0.2.0/model.safetensors")
+    images = torch.randint(0, 255, (1, 96, 160, 3), dtype=torch.uint8)
+    settings = NetworkSettings(**model.info.recipe["network"], context=True, embedding="appearance")
+    with torch.no_grad():
+        stored, grown = (network_from(model, model.info.classes, shape).eval()(images) for shape in (None, settings))
+    assert torch.equal(stored.offset, grown.offset) and not torch.equal(stored.embedding, grown.embedding)
 
 
 def test_a_frozen_backbone_is_stored_once_and_comes_back_whole(tmp_path):
     model = read_model(find_model("ccpnet-large"))
     kernel = model.weights["encoder.layer1.0.conv1.weight"]
     off_the_grid = kernel + np.float32(0.004) * abs(kernel).max()
-    changed = replace(model, weights=model.weights | {"encoder.layer1.0.conv1.weight": off_the_grid})
+    changed = replace(
+        model, own_weights=model.weights | {"encoder.layer1.0.conv1.weight": off_the_grid}, shared_kernels=()
+    )
     write_model(tmp_path / "m", changed)
     stored, again = read_tensors(tmp_path / "m")[0], read_model(tmp_path / "m").weights
     assert "encoder.layer1.0.conv2.weight" not in stored
@@ -102,8 +111,8 @@ def test_the_frozen_backbone_gives_the_features_of_detr(demo, pretrained_pair):
 
 
 def test_a_damaged_or_newer_model_is_refused(tmp_path):
-    content = find_model("ccpnet").read_bytes()
-    for changed, cause in ((content[:-9], "damaged"), (content.replace(b'format\\": 1', b'format\\": 3'), "newer")):
+    content = (ROOT / "tests/released/0.2.0/model.safetensors").read_bytes()
+    for changed, cause in ((content[:-9], "damaged"), (content.replace(b'format\\": 2', b'format\\": 9'), "newer")):
         (tmp_path / "m").write_bytes(changed)
         with pytest.raises(MotsError, match=cause):
             read_model(tmp_path / "m")

@@ -1,18 +1,31 @@
 import math
 
 import pytest
+
+pytest.importorskip("torch", reason="needs the train extra")
+
 import torch
 
 from mots_cli.training.batches import Batch
-from mots_cli.training.losses import clustering_losses, focal_loss, lovasz_hinge, reconstruction_loss, triplet_loss
+from mots_cli.training.losses import (
+    appearance_loss,
+    clustering_losses,
+    focal_loss,
+    lovasz_hinge,
+    reconstruction_loss,
+    triplet_loss,
+)
 
 
 def batch_of(classes, instances=None, unmarked=(True, False, False)):
     classes = torch.tensor([[classes]])
     images = torch.full((1, 4, 4 * classes.shape[2], 3), 255, dtype=torch.uint8)
-    return Batch(
-        images, classes if instances is None else torch.tensor([[instances]]), classes, torch.tensor([unmarked])
-    )
+    instances = classes if instances is None else torch.tensor([[instances]])
+    return Batch(images, instances, classes, torch.tensor([unmarked]), torch.zeros(1))
+
+
+def two_clips(instances):
+    return Batch(None, instances, None, None, torch.tensor([0, 0, 1, 1]))
 
 
 def logits_of(*pixels):
@@ -55,12 +68,29 @@ def test_reconstruction_counts_only_the_foreground():
 
 
 def test_triplet_loss_takes_the_hardest_pairs_within_each_clip():
-    instances = torch.tensor([[[1, 1, 2, 2]] * 2] * 4)
-    embedding = torch.tensor([[0.0, 3], [2, 3], [0, 9], [0, 9]]).view(4, 1, 1, 2)
+    instances = torch.tensor([[[1, 1, 2, 2]] * 4] * 4)
+    embedding = torch.tensor([[0.0, 3], [2, 3], [0, 9], [0, 9]]).view(4, 1, 1, 2).expand(-1, -1, 2, -1)
     # Only the second view of the first clip's object 1 is nearer to another (1) than to itself (2).
-    assert triplet_loss(embedding, instances, clip_length=2) == pytest.approx((2 - 1 + 0.2) / 8, abs=1e-4)
+    assert triplet_loss(embedding, two_clips(instances)) == pytest.approx((2 - 1 + 0.2) / 8, abs=1e-4)
+
+
+def test_appearance_loss_is_the_surprise_at_an_objects_other_view():
+    batch = two_clips(torch.ones(4, 4, 4, dtype=torch.long))
+    alike, by_clip = torch.ones(4, 2, 2, 2), torch.eye(2)[[0, 0, 1, 1], :, None, None].expand(4, 2, 2, 2)
+    assert appearance_loss(alike, batch) == pytest.approx(math.log(3))
+    assert appearance_loss(7 * by_clip, batch) < 1e-3
+
+
+def test_separation_is_paid_only_for_votes_that_could_go_to_a_neighbour():
+    instances = torch.zeros(1, 4, 8, dtype=torch.long)
+    instances[0, :, :4], instances[0, :, 4:] = 1, 2
+    between_both = torch.stack(torch.meshgrid(14 - 4 * torch.arange(8.0), 6 - 4 * torch.arange(4.0), indexing="xy"))
+    maps = between_both[None], torch.zeros(1, 2, 4, 8)
+    assert clustering_losses(*maps, instances)["separation"] == pytest.approx(math.log(2))
+    assert clustering_losses(*maps, instances.clamp(max=1))["separation"] == pytest.approx(0, abs=1e-6)
 
 
 def test_frames_without_objects_give_zero():
-    maps, instances = torch.zeros(2, 2, 8, 8), torch.zeros(2, 8, 8, dtype=torch.long)
-    assert [*clustering_losses(maps, maps, instances).values(), triplet_loss(maps, instances, 2)] == [0] * 4
+    maps, batch = torch.zeros(4, 2, 8, 8), two_clips(torch.zeros(4, 8, 8, dtype=torch.long))
+    losses = clustering_losses(maps, maps, batch.instances).values()
+    assert [*losses, triplet_loss(maps, batch), appearance_loss(maps, batch)] == [0] * 6
