@@ -36,7 +36,7 @@ def label(
     choice = ModelChoice(model, device, 0, box_model, mask_model, tuple(options.split_list(classes)))
     labelling = run_job(source, output, choice, every, find_shard(shard))
     images = objects = 0
-    with progress("Labelling", labelling.count or None, quiet) as advance:
+    with progress("Labelling", labelling.total or None, quiet) as advance:
         for still in labelling.stills:
             images += 1
             objects += sum(segment.class_id != IGNORE_CLASS for segment in still.segments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,7 +15,7 @@ from mots_cli.system.files import whole_file
 
 _POINTS_A_CURVE = 200
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
-_PLAIN_TEXT = {"text.parse_math": False}
+_PLAIN_TEXT: dict[Any, bool] = {"text.parse_math": False}
 """Class and result names are users' text, where a dollar sign is no formula."""
 
 

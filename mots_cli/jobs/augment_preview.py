@@ -6,6 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from mots_cli.ccp.database import InstanceDatabase, build_database
 from mots_cli.ccp.preview import ClipCounts, sample_pairs
 from mots_cli.ccp.settings import CcpSettings
@@ -30,7 +32,8 @@ class PreviewJob:
         """Write the picture, and return what the clips hold without and with pasting."""
         (dataset,) = load_datasets([root], self.exclude)
         refuse_overwriting([output], [root, *dataset.files(), self.database])
-        without, with_ccp, pictures = ClipCounts(), ClipCounts(), []
+        without, with_ccp = ClipCounts(), ClipCounts()
+        pictures: list[tuple[list[np.ndarray], list[np.ndarray]]] = []
         with tempfile.TemporaryDirectory() as scratch:
             path = self.database or Path(scratch, "instances.db")
             if not self.database:

@@ -18,10 +18,10 @@ from mots_cli.system.shards import Shard
 
 
 class Labelling(NamedTuple):
-    """Each of the `stills` is labelled and stored as it is asked for. `count` is about how many there are, or 0."""
+    """Each of the `stills` is labelled and stored as it is asked for. `total` is about how many there are, or 0."""
 
     stills: Iterator[Still]
-    count: int
+    total: int
 
 
 def label(source: Path, folder: Path, choice: ModelChoice, every: int, shard: Shard) -> Labelling:

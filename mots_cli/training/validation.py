@@ -102,7 +102,8 @@ class Validator:
             else:
                 tracks = _tracked(_frames_of(outcome.sequence), detections)
                 tallies.append(score_tables(table_of(truth, ""), table_of(tracks, "")))
-        precisions, scores = mask_ap(stills), {}
+        precisions = mask_ap(stills)
+        scores: Scores = {}
         for class_id, name in self._classes.items():
             tally = combine(by_class.get(class_id, Tally()) for by_class in tallies)
             if tally.true_count:

@@ -24,7 +24,7 @@ class NetworkSettings:
     """Whether an object's embedding describes its appearance alone or, as in the paper, its position too."""
 
 
-FIRST_SHAPE = {"context": False, "embedding": "paper"}
+FIRST_SHAPE: dict[str, Any] = {"context": False, "embedding": "paper"}
 """The shape of the networks in formats 1 and 2, which do not store these settings."""
 
 
