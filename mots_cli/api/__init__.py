@@ -1,6 +1,7 @@
 """The Python API. docs/python-api.md has examples. Other modules may change between releases."""
 
 from mots_cli.api.scoring import evaluate
+from mots_cli.api.summaries import summarize
 from mots_cli.api.tracking import Tracker, sort_track
 from mots_cli.api.video import track
 from mots_cli.ccp.database import InstanceDatabase
@@ -22,5 +23,6 @@ __all__ = [
     "copy_paste",
     "evaluate",
     "sort_track",
+    "summarize",
     "track",
 ]

@@ -54,8 +54,7 @@ def track(
     sequence: which to track, where the source holds several.
     output, video_out: files to write as well. They appear after the last frame, or when you leave a stream.
     """
-    names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes
-    choice = ModelChoice(fspath(model), device, threads, box_model, mask_model, tuple(names), min_score)
+    choice = ModelChoice(fspath(model), device, threads, box_model, mask_model, class_list(classes), min_score)
     config_file, rows, video = (Path(path) if path else None for path in (config, output, video_out))
     settings = override(load_settings(tracker, config_file), {"min_score": min_score}, "options")
     span = Span(start, math.inf if end is None else end, every, first_frame)
@@ -70,6 +69,12 @@ def track(
     check_outputs(job, {"": footage}, {"": outputs}, [root, config_file])
     job.load()
     return job.run(footage, outputs)
+
+
+def class_list(classes: str | Iterable[str]) -> tuple[str, ...]:
+    """Class names given as a list, or in one string with commas."""
+    names = classes.split(",") if isinstance(classes, str) else classes
+    return tuple(name.strip() for name in names if name.strip())
 
 
 def _one_sequence(sources: dict[str, FrameSource], name: str | None, place: str) -> FrameSource:

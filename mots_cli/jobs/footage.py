@@ -1,13 +1,14 @@
 """Finding the footage that a user names: files, folders or a stream."""
 
-import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mots_cli.core.errors import MotsError
+from mots_cli.core.structures import Segment
 from mots_cli.formats.media.addresses import find_address
-from mots_cli.formats.media.frames import FrameSource, ImageFolder, find_frame_sources
+from mots_cli.formats.media.frames import Frame, FrameSource, ImageFolder, find_frame_sources, numbered_from
+from mots_cli.jobs.sequences import check_frame_rate
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,7 @@ class FootageOptions:
     """How often a dropped connection is tried again."""
 
     def __post_init__(self) -> None:
-        if self.fps is not None and not 0.001 <= self.fps < math.inf:
-            raise MotsError(f"--fps must be a number from 0.001 up, not {self.fps:g}")
+        check_frame_rate(self.fps)
 
 
 def find_footage(
@@ -56,6 +56,24 @@ def footage_of_sequences(names: Collection[str], path: Path) -> dict[str, FrameS
     if missing := [name for name in names if name not in found]:
         raise MotsError(f"{path} has no sequence {missing[0]}; it has {', '.join(list(found)[:8])}")
     return {name: found[name] for name in names}
+
+
+def numbered_like_tracks(footage: FrameSource, counts_from_one: bool, first_frame: int | None) -> Iterator[Frame]:
+    """The frames, from `first_frame` if it is given. Frame 0 of a video is frame 1 in a format that counts from 1."""
+    if first_frame is None and counts_from_one and footage.first_number() == 0:
+        first_frame = 1
+    return numbered_from(first_frame, footage)
+
+
+def check_mask_size(segments: list[Segment], frame: Frame, source: str) -> None:
+    """Raise if the masks that `source` has for this frame were made for frames of another size."""
+    if segments and (mask := segments[0].mask) and (mask.height, mask.width) != frame.size:
+        height, width = frame.size
+        raise MotsError(f"{source}: the masks are {mask.width}x{mask.height}, but the frames are {width}x{height}")
+
+
+def lacks_frame(number: int, source: str) -> MotsError:
+    return MotsError(f"{source}: has frame {number}, which the footage lacks; --first-frame numbers the footage")
 
 
 def _without_overlays(

@@ -1,5 +1,6 @@
 """Running one job on each of several sequences."""
 
+import math
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,11 @@ def output_paths(option: str | None, source: Path, names: Collection[str], suffi
     if path.is_file() or (suffix and path.suffix.lower() == suffix and not path.is_dir()):
         raise MotsError(f"{path}: a folder is needed here, to hold <sequence>{suffix} for each sequence")
     return {name: path / f"{name}{suffix}" for name in names}
+
+
+def check_frame_rate(fps: float | None) -> None:
+    if fps is not None and not 0.001 <= fps < math.inf:
+        raise MotsError(f"--fps must be a number from 0.001 up, not {fps:g}")
 
 
 def for_each_sequence(names: Collection[str], job: Callable[[str], None]) -> None:

@@ -3,6 +3,8 @@
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -51,13 +53,19 @@ class TrackTable:
         return replace(self, **{name: value[rows] for name, value in columns.items() if isinstance(value, np.ndarray)})
 
     def segments_by_frame(self) -> dict[int, list[Segment]]:
-        frames: dict[int, list[Segment]] = {}
+        return dict(self.frames())
+
+    def frames(self) -> Iterator[FrameSegments]:
+        """Each frame that has rows, in order."""
+        for frame, rows in groupby(self._segments(), itemgetter(0)):
+            yield frame, [segment for _, segment in rows]
+
+    def _segments(self) -> Iterator[tuple[int, Segment]]:
         columns = self.frame.tolist(), self.class_id.tolist(), self.track_id.tolist(), self.shapes()
         for frame, class_id, track_id, (box, mask) in zip(*columns, strict=True):
             label = self.labels.get(class_id)
             name = label.name if label and label.basis == "name" else None
-            frames.setdefault(frame, []).append(Segment(box, mask, class_id, track_id, class_name=name))
-        return frames
+            yield frame, Segment(box, mask, class_id, track_id, class_name=name)
 
     def distinct_frames(self) -> np.ndarray:
         """Not np.unique, which is slow to import what it needs."""

@@ -51,3 +51,10 @@ def test_errors_are_marked_only_where_there_are_some(footage, tmp_path):
 def test_tracks_of_other_footage_leave_no_picture(footage, tmp_path, tracks, cause):
     assert cause in mots("render", footage, "-", "-o", tmp_path / "a.mp4", stdin=tracks, expect=2).stderr
     assert list(tmp_path.iterdir()) == [footage]
+
+
+def test_boxes_that_count_from_one_are_drawn_on_their_own_frames(footage, tmp_path):
+    mots("render", footage, "-", "-o", tmp_path / "a.mp4", "--fps", 4, stdin="16,1,100,30,20,20,1,-1,-1,-1\n")
+    with av.open(tmp_path / "a.mp4") as container:
+        drawn = [frame.time for frame in container.decode() if frame.to_ndarray(format="gray")[30:, 90:].max() > 50]
+    assert drawn == [15 / 4]

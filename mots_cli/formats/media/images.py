@@ -17,6 +17,7 @@ from mots_cli.system.files import whole_file
 _REDUCTION_FLAGS = {1: 0, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4}
 _UNREADABLE = "not a readable image: corrupt, cut short or of an unknown kind"
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_JPEG_SUFFIXES = (".jpg", ".jpeg")
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 
 
@@ -73,7 +74,8 @@ def _to_8_bits(image: np.ndarray) -> np.ndarray:
 def encode_image(image: np.ndarray, suffix: str, jpeg_quality: int = 95) -> bytes:
     """Encode RGB, or one channel."""
     pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    return cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1].tobytes()
+    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if suffix.lower() in _JPEG_SUFFIXES else []
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
@@ -85,7 +87,7 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
 
 def read_image_of_size(path: Path, size: tuple[int, int], scale: float = 1.0) -> np.ndarray:
     """Read an image that must be `size` (height, width). A JPEG comes reduced, but never below about `scale`."""
-    reducible = path.suffix.lower() in (".jpg", ".jpeg")
+    reducible = path.suffix.lower() in _JPEG_SUFFIXES
     reduction = max((n for n in _REDUCTION_FLAGS if reducible and n * scale <= 1.1), default=1)
     image = read_image(path, cv2.IMREAD_COLOR_RGB | _REDUCTION_FLAGS[reduction])
     if any(abs(found * reduction - side) >= reduction for found, side in zip(image.shape, size, strict=False)):

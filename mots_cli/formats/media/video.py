@@ -10,7 +10,6 @@ from av.container import InputContainer
 
 from mots_cli.core.errors import MotsError
 from mots_cli.formats.media.decoding import decode_frames
-from mots_cli.formats.media.encoding import is_video_name, video_output  # noqa: F401
 from mots_cli.formats.media.frames import WHOLE, Frame, FrameSource, Span
 from mots_cli.formats.media.packets import describe_failure, read_packets, stated_rate, video_stream
 

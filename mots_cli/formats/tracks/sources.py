@@ -1,9 +1,11 @@
 """One sequence's tracks or detections, as frames of segments, whatever they are stored as."""
 
 import os
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import chain, groupby, pairwise
 from operator import attrgetter
 from pathlib import Path, PurePosixPath
@@ -134,10 +136,9 @@ class FileSource(TrackSource):
 
     def save_to(self, path: Path) -> None:
         """Copy a pipe's bytes to a file, and read that from now on."""
-        if self.path == STANDARD_STREAM:
-            path.write_bytes(sys.stdin.buffer.read())
-        else:
-            path.write_bytes(self.path.read_bytes())
+        pipe = nullcontext(sys.stdin.buffer) if self.path == STANDARD_STREAM else self.path.open("rb")
+        with pipe as stream, path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
         self.path, self.is_pipe = path, False
 
     def rows_as_written(self, reading: Reading, faults: Faults) -> Iterator[Row]:

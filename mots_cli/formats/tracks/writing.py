@@ -52,8 +52,7 @@ class _MotsWriter(_Writer):
         for segment in segments:
             if not segment.mask:
                 raise MotsError("MOTS text needs masks, but the input holds boxes; choose boxes, csv, json or jsonl")
-            if segment.class_name:
-                self._names[segment.class_id] = segment.class_name
+            self._names[segment.class_id] = class_name_of(segment)
         self._stream.write(format_tracks(frame, segments))
 
     def write_names(self, path: Path) -> None:
