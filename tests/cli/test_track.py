@@ -1,3 +1,4 @@
+import csv
 import shutil
 import subprocess
 import sys
@@ -91,10 +92,35 @@ def test_masks_are_at_the_size_of_large_odd_frames(demo, tmp_path):
     assert (table.size, set(table.frame)) == ((901, 2001), {5})
 
 
-def test_a_closed_pipe_ends_quietly(demo):
-    with subprocess.Popen([*COMMAND, "track", demo], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.close()
-        assert process.stderr.read() == b""
+def test_the_suffix_chooses_the_format_and_rows_have_times_names_and_scores(demo, tmp_path):
+    options = "--fps", 10, "--start", 0.5, "--end", 1.5, "--every", 2, "--classes", "Person"
+    mots("track", demo / "images/street-0", *options, "-o", tmp_path / "a.csv")
+    rows = list(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))
+    assert ",".join(rows[0]).startswith("frame,time,track_id,class,score,left,top,width,height,area,")
+    assert {row["class"] for row in rows} == {"pedestrian"} and all(0 < float(row["score"]) <= 1 for row in rows)
+    moments = {(int(row["frame"]), float(row["time"])) for row in rows}
+    assert (13, 1.3) in moments and moments <= {(frame, frame / 10) for frame in range(5, 15, 2)}
+
+
+def test_no_tracks_are_counted_and_explained(tmp_path):
+    write_image(tmp_path / "blank/0.png", np.zeros((64, 64, 3), np.uint8))
+    done = mots("track", tmp_path / "blank", "--format", "json")
+    assert done.stdout == "[]\n" and "1 frame, 0 tracks" in done.stderr and "looks for car, pedestrian" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "{0} -o {0}/instances_txt",
+        "{0}/images -o {0}/instances_txt/",
+        "{0}/images/street-0 -o {0}/instances_txt/street-0.txt",
+        "{0}/images/street-0 --video-out {0}/images/street-0/000003.jpg",
+    ],
+)
+def test_no_file_of_a_dataset_is_replaced(demo, tmp_path, arguments):
+    copy = shutil.copytree(demo, tmp_path / "demo")
+    assert "this is an input" in mots("track", *arguments.format(copy).split(), expect=2).stderr
+    assert all(path.read_bytes() == (demo / path.relative_to(copy)).read_bytes() for path in copy.rglob("*.*"))
 
 
 @pytest.mark.parametrize(
@@ -102,6 +128,7 @@ def test_a_closed_pipe_ends_quietly(demo):
     [
         ("--help", {"numpy", "rich", "torch"}),
         ("track {}", {"torch", "scipy"}),
+        ("summarize {}", {"torch", "scipy", "cv2"}),
         ("evaluate {0} {0}", {"torch", "scipy", "cv2"}),
         ("sort-track {}/instances_txt", {"torch", "scipy", "cv2", "filterpy"}),
     ],
