@@ -10,12 +10,8 @@ from pycocotools import mask as coco
 from mots_cli.core.masks import Mask, check_size
 from mots_cli.core.rle import MAX_SIDE, decode_intervals
 from mots_cli.core.structures import IGNORE_CLASS, Segment
-from mots_cli.formats.datasets.layouts import files_with_suffix
 from mots_cli.system.files import text_output
 from mots_cli.system.shards import Shard
-
-COCO_TO_MOTS = {1: 2, 3: 1}
-"""The MOTS ids of COCO's person and car."""
 
 
 class Still(NamedTuple):
@@ -29,10 +25,6 @@ def document_name(shard: Shard) -> str:
     return "instances.json" if shard.total == 1 else f"instances-{shard.number}-of-{shard.total}.json"
 
 
-def find_documents(folder: Path) -> list[Path]:
-    return files_with_suffix(folder, {".json"})
-
-
 def write_coco(path: Path, stills: list[Still], classes: dict[int, str], description: str) -> None:
     """Ignore regions are written as crowds of the first class."""
     images = [
@@ -42,21 +34,24 @@ def write_coco(path: Path, stills: list[Still], classes: dict[int, str], descrip
     annotations: list[dict[str, Any]] = []
     for image_id, still in enumerate(stills, 1):
         for segment in still.segments:
-            crowd = segment.class_id == IGNORE_CLASS
-            annotations.append(
-                {
-                    **coco_fields(segment),
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": min(classes) if crowd else segment.class_id,
-                    "iscrowd": int(crowd),
-                    "area": segment.mask.area if segment.mask else 0,
-                }
-            )
+            category = min(classes) if segment.class_id == IGNORE_CLASS else segment.class_id
+            annotations.append({"id": len(annotations) + 1, "image_id": image_id, **coco_annotation(segment, category)})
     categories = [{"id": class_id, "name": name} for class_id, name in classes.items()]
     document = {"info": {"description": description}, "categories": categories, "images": images}
     with text_output(path) as stream:
         json.dump({**document, "annotations": annotations}, stream)
+
+
+def coco_annotation(segment: Segment, category_id: int) -> dict[str, Any]:
+    """A dataset's entry, but for its own id and its image's. An ignore region is a crowd."""
+    left, top, right, bottom = segment.box
+    return {
+        "segmentation": [],
+        **coco_fields(segment),
+        "category_id": category_id,
+        "area": segment.mask.area if segment.mask else (right - left) * (bottom - top),
+        "iscrowd": int(segment.class_id == IGNORE_CLASS),
+    }
 
 
 def coco_fields(segment: Segment) -> dict[str, Any]:

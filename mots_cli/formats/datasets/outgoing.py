@@ -2,13 +2,14 @@
 
 import math
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from mots_cli.core.errors import MotsError, warn
+from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment, masks_of
-from mots_cli.formats.datasets.labels import Size, Tally
+from mots_cli.formats.datasets.frame_names import first_few
+from mots_cli.formats.datasets.labels import Labels, Size, Tally
 from mots_cli.formats.media.frames import Frame
 from mots_cli.formats.media.images import write_image
 from mots_cli.formats.tracks.class_names import class_name_of
@@ -18,10 +19,14 @@ _MAX_FRAMES_WITHOUT_PICTURES = 100_000
 
 
 class TrackedSequence(NamedTuple):
-    """A sequence's tracks in frame order, and its pictures if they are to be stored too."""
+    """A sequence's tracks in frame order, and its pictures if they are to be stored too.
+
+    origin: the export that the tracks were read from, whose split and images' names and sizes are kept.
+    """
 
     frames: Iterable[FrameSegments]
     pictures: Iterable[Frame] | None = None
+    origin: Labels | None = None
 
 
 class Page(NamedTuple):
@@ -39,6 +44,11 @@ class Video(NamedTuple):
     name: str
     frames: dict[int, list[Segment]]
     pictures: Iterable[Frame] | None
+    origin: Labels | None
+
+    @property
+    def split(self) -> str:
+        return self.origin.split if self.origin else ""
 
     def objects(self) -> Iterator[Segment]:
         return (segment for segments in self.frames.values() for segment in segments if segment.class_name)
@@ -50,7 +60,7 @@ def named_video(name: str, sequence: TrackedSequence, classes: Mapping[int, str]
         visible = [segment for segment in segments if segment.box[2] > segment.box[0]]
         tally.add("left out {} with no area", "object", f"{name}, frame {number}", len(segments) - len(visible))
         frames.setdefault(number, []).extend(_named(segment, classes) for segment in visible)
-    return Video(name, frames, sequence.pictures)
+    return Video(name, frames, sequence.pictures, sequence.origin)
 
 
 def _named(segment: Segment, classes: Mapping[int, str]) -> Segment:
@@ -71,23 +81,24 @@ def class_table(videos: list[Video], declared: Mapping[int, str]) -> dict[str, i
 def numbered_in_turn(ids: Mapping[str, int], first: int) -> dict[str, int]:
     """The classes numbered from `first` with no gap, and a warning if that changes any."""
     numbers = {name: number for number, name in enumerate(ids, first)}
-    if moves := [f"{name} {ids[name]} is {number}" for name, number in numbers.items() if number != ids[name]]:
-        warn(f"this format numbers its classes in turn from {first}, so {', '.join(moves)}")
+    if moves := [f"{name} from {ids[name]} to {number}" for name, number in numbers.items() if number != ids[name]]:
+        warn(f"renumbered {counted(len(moves), 'class')}, as this format counts from {first}: {first_few(moves)}")
     return numbers
 
 
-def pages(video: Video, images: Path | None, tally: Tally, prefix: str = "") -> Iterator[Page]:
-    """The frames that the tracks cover, in order. Their pictures are stored in `images`, if it is given.
+def by_split(videos: list[Video], default: str) -> dict[str, list[Video]]:
+    splits: dict[str, list[Video]] = {}
+    for video in videos:
+        splits.setdefault(video.split or default, []).append(video)
+    return splits
 
-    A frame before the first or after the last, or between those taken at a fixed step, may never have been tracked.
-    It is left out, since a trainer would learn an empty frame's objects as background.
-    """
+
+def pages(video: Video, images: Path | None, tally: Tally, prefix: str = "") -> Iterator[Page]:
+    """The frames that the tracks cover, in order. Their pictures are stored in `images`, if it is given."""
     if not video.frames:
         tally.add("left out {} with no tracks", "sequence", video.name)
         return
-    first, last = min(video.frames), max(video.frames)
-    step = math.gcd(*(number - first for number in video.frames)) if len(video.frames) > 2 else 1
-    covered = range(first, last + 1, step)
+    covered = video.frames.keys() if video.origin else _tracked_range(video.frames.keys())
     if video.pictures is None:
         yield from _pages_without_pictures(video, covered, prefix)
         return
@@ -102,7 +113,17 @@ def pages(video: Video, images: Path | None, tally: Tally, prefix: str = "") -> 
         )
 
 
-def _pictures_in(covered: range, pictures: Iterable[Frame], tally: Tally) -> Iterator[Frame]:
+def _tracked_range(numbers: Collection[int]) -> range:
+    """A frame before the first or after the last, or between those taken at a fixed step, may never have been tracked.
+
+    It is left out, since a trainer would learn an empty frame's objects as background.
+    """
+    first, last = min(numbers), max(numbers)
+    step = math.gcd(*(number - first for number in numbers)) if len(numbers) > 2 else 1
+    return range(first, last + 1, step)
+
+
+def _pictures_in(covered: Collection[int], pictures: Iterable[Frame], tally: Tally) -> Iterator[Frame]:
     for picture in pictures:
         if picture.number in covered:
             yield picture
@@ -110,15 +131,18 @@ def _pictures_in(covered: range, pictures: Iterable[Frame], tally: Tally) -> Ite
             tally.add("left out {} outside the frames that the tracks cover", "picture", f"frame {picture.number}")
 
 
-def _pages_without_pictures(video: Video, covered: range, prefix: str) -> Iterator[Page]:
-    sizes = {number: masks[0][:2] for number, segments in video.frames.items() if (masks := masks_of(segments))}
+def _pages_without_pictures(video: Video, covered: Collection[int], prefix: str) -> Iterator[Page]:
+    known = video.origin.images if video.origin else {}
+    sizes = {number: image.size for number, image in known.items() if image.size}
+    sizes |= {number: masks[0][:2] for number, segments in video.frames.items() if (masks := masks_of(segments))}
     if not sizes:
         raise MotsError(f"{video.name}: a dataset needs the frames' size, which boxes do not give; add --frames")
     if len(covered) - len(video.frames) > _MAX_FRAMES_WITHOUT_PICTURES:
         raise MotsError(f"{video.name}: more than {_MAX_FRAMES_WITHOUT_PICTURES} empty frames lie between its tracks")
-    size = next(iter(sizes.values()))
+    usual_size = next(iter(sizes.values()))
     for number in covered:
-        yield Page(number, prefix + _video_frame_name(number), sizes.get(number, size), video.frames.get(number, []))
+        name = known[number].name if number in known else _video_frame_name(number)
+        yield Page(number, prefix + name, sizes.get(number, usual_size), video.frames.get(number, []))
 
 
 def _stored_page(video: Video, picture: Frame, images: Path | None, prefix: str) -> Page:

@@ -13,14 +13,15 @@ import numpy as np
 from mots_cli.core.errors import MotsError
 from mots_cli.core.masks import make_disjoint, paint
 from mots_cli.core.structures import DEFAULT_CLASSES, NO_TRACK, Segment, masks_of
-from mots_cli.formats.datasets.coco import coco_fields
+from mots_cli.formats.datasets.coco import coco_annotation
 from mots_cli.formats.datasets.label_images import IDS_PER_CLASS
 from mots_cli.formats.datasets.labels import Tally
-from mots_cli.formats.datasets.layouts import LABEL_LIST
+from mots_cli.formats.datasets.layouts import LABEL_LIST, split_of
 from mots_cli.formats.datasets.outgoing import (
     Page,
     TrackedSequence,
     Video,
+    by_split,
     class_table,
     named_video,
     numbered_in_turn,
@@ -30,7 +31,6 @@ from mots_cli.formats.datasets.outlines import single_outline
 from mots_cli.formats.media.images import write_image
 from mots_cli.system.files import text_output, whole_file, whole_folder
 
-_COCO_DOCUMENT = Path("annotations/instances_default.json")
 _IGNORED_LABEL = "ignored"
 _MAX_PNG_CLASSES = 64
 
@@ -48,7 +48,8 @@ def write_dataset(
         raise MotsError(f"{path}: not written, since the tracks hold no objects")
     class_ids = class_table(videos, classes or {})
     if form == "coco" and path.suffix.lower() == ".json":
-        _write_coco(path.parent, videos, class_ids, tally, document=path)
+        _count_lost_splits(videos, tally)
+        _write_coco_document(path, None, videos, _coco_categories(class_ids), tally)
     else:
         with _zipped_folder(path) if path.suffix.lower() == ".zip" else whole_folder(path) as folder:
             DATASET_WRITERS[form](folder, videos, class_ids, tally)
@@ -66,47 +67,59 @@ def _zipped_folder(path: Path) -> Iterator[Path]:
                 archive.writestr(member, file.read_bytes(), zipfile.ZIP_DEFLATED)
 
 
-def _write_coco(
-    folder: Path, videos: list[Video], class_ids: dict[str, int], tally: Tally, document: Path | None = None
-) -> None:
-    """In CVAT's layout, with the fields for tracks of both CVAT and CocoVID. A lone `document` gets no images."""
+def _write_coco(folder: Path, videos: list[Video], class_ids: dict[str, int], tally: Tally) -> None:
+    """In CVAT's layout, which has a document and a folder of images for each split."""
+    categories = _coco_categories(class_ids)
+    for split, members in by_split(videos, "default").items():
+        document = folder / "annotations" / f"instances_{split}.json"
+        _write_coco_document(document, folder / "images" / split, members, categories, tally)
+
+
+def _coco_categories(class_ids: dict[str, int]) -> dict[str, int]:
+    """CVAT reads category 0 as no class."""
     ids = list(class_ids.values())
-    categories = class_ids if min(ids) > 0 and len(set(ids)) == len(ids) else numbered_in_turn(class_ids, 1)
+    return class_ids if min(ids) > 0 and len(set(ids)) == len(ids) else numbered_in_turn(class_ids, 1)
+
+
+def _write_coco_document(
+    path: Path, image_folder: Path | None, videos: list[Video], categories: dict[str, int], tally: Tally
+) -> None:
+    """With the fields for tracks of both CVAT and CocoVID."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for video_id, video in enumerate(videos, 1):
         prefix = f"{video.name}/" if len(videos) > 1 else ""
-        for page in pages(video, None if document else folder / "images" / "default", tally, prefix):
+        for page in pages(video, image_folder, tally, prefix):
             size = {"height": page.size[0], "width": page.size[1]}
             place = {"video_id": video_id, "frame_id": page.number}
             images.append({"id": len(images) + 1, "file_name": page.name, **size, **place})
             for segment in page.segments:
                 place = {"id": len(annotations) + 1, "image_id": len(images), "video_id": video_id}
-                annotations.append({**place, **_coco_annotation(segment, categories)})
+                annotations.append({**place, **_tracked_annotation(segment, categories)})
     content = {
         "info": {"description": "Tracks written by mots"},
         "licenses": [],
         "categories": [{"id": category, "name": name} for name, category in categories.items()],
         "videos": [{"id": video_id, "name": video.name} for video_id, video in enumerate(videos, 1)],
     }
-    with text_output(document or folder / _COCO_DOCUMENT) as stream:
+    with text_output(path) as stream:
         json.dump({**content, "images": images, "annotations": annotations}, stream)
 
 
-def _coco_annotation(segment: Segment, categories: dict[str, int]) -> dict[str, Any]:
+def _tracked_annotation(segment: Segment, categories: dict[str, int]) -> dict[str, Any]:
     """An ignore region is a crowd of the first category."""
-    left, top, right, bottom = segment.box
-    annotation = {
-        "segmentation": [],
-        **coco_fields(segment),
-        "category_id": categories[segment.class_name] if segment.class_name else min(categories.values()),
-        "area": segment.mask.area if segment.mask else (right - left) * (bottom - top),
-        "iscrowd": int(not segment.class_name),
-    }
+    category = categories[segment.class_name] if segment.class_name else min(categories.values())
+    annotation = coco_annotation(segment, category)
     if segment.class_name and segment.track_id != NO_TRACK:
         annotation["instance_id"] = segment.track_id
         annotation["attributes"] = {"track_id": segment.track_id, "keyframe": True, "occluded": False}
     return annotation
+
+
+def _count_lost_splits(videos: list[Video], tally: Tally) -> None:
+    for video in videos:
+        if video.split in ("val", "test"):
+            tally.add("left out the split of {}, which this format cannot hold", "held-out sequence", video.name)
 
 
 def _write_cvat_mots(folder: Path, videos: list[Video], class_ids: dict[str, int], tally: Tally) -> None:
@@ -118,10 +131,11 @@ def _write_cvat_mots(folder: Path, videos: list[Video], class_ids: dict[str, int
         labels.setdefault(_IGNORED_LABEL, len(labels) + 1)
     if len(labels) > _MAX_PNG_CLASSES:
         raise MotsError(f"a label PNG holds {_MAX_PNG_CLASSES} classes, not {len(labels)}; choose coco")
+    _count_lost_splits([video for video in videos if video.split != split_of([video.name])], tally)
     for video in videos:
         instances = _instance_numbers(video, tally)
         for page in pages(video, folder / video.name / "images", tally):
-            png = folder / video.name / "instances" / Path(page.name).with_suffix(".png")
+            png = _label_path(folder / video.name / "instances", page, ".png")
             write_image(png, _label_image(page, labels, instances, tally))
         if video.frames:
             with text_output(folder / video.name / "instances" / LABEL_LIST) as stream:
@@ -160,26 +174,42 @@ def _label_image(
 
 
 def _write_yolo(folder: Path, videos: list[Video], class_ids: dict[str, int], tally: Tally) -> None:
-    """One split. Ultralytics requires a `val` entry, so that names the same images until the user holds some out."""
     import yaml
 
     indices = numbered_in_turn(class_ids, 0)
     as_polygons = any(segment.mask for video in videos for segment in video.objects())
-    for video in videos:
-        track_ids = {segment.track_id for segment in video.objects()} - {NO_TRACK}
-        tally.add("left out the ids of {}, which YOLO labels cannot hold", "track", "", len(track_ids))
-        prefix = f"{video.name}_" if len(videos) > 1 else ""
-        for page in pages(video, folder / "images" / "train", tally, prefix):
-            with text_output(folder / "labels" / "train" / Path(page.name).with_suffix(".txt")) as stream:
-                for segment in page.segments:
-                    if segment.class_name:
-                        shape = " ".join(f"{value:.6f}" for value in _yolo_shape(segment, page, as_polygons))
-                        stream.write(f"{indices[segment.class_name]} {shape}\n")
-                    else:
-                        tally.add("left out {}, which YOLO labels cannot hold", "ignore region")
-    config = {"train": "images/train", "val": "images/train", "names": {i: name for name, i in indices.items()}}
+    splits = by_split(videos, "train")
+    for split, members in splits.items():
+        for video in members:
+            track_ids = {segment.track_id for segment in video.objects()} - {NO_TRACK}
+            tally.add("left out the ids of {}, which YOLO labels cannot hold", "track", "", len(track_ids))
+            prefix = f"{video.name}_" if len(members) > 1 else ""
+            for page in pages(video, folder / "images" / split, tally, prefix):
+                path = _label_path(folder / "labels" / split, page, ".txt")
+                with text_output(path) as stream:
+                    stream.writelines(_yolo_rows(page, indices, as_polygons, tally))
+    # Ultralytics requires both entries, so val names the training images until the user holds some out.
+    required = dict.fromkeys(("train", "val"), f"images/{'train' if 'train' in splits else min(splits)}")
+    config = required | {split: f"images/{split}" for split in splits}
     with text_output(folder / "data.yaml") as stream:
-        yaml.safe_dump(config, stream, allow_unicode=True, sort_keys=False)
+        names = {index: name for name, index in indices.items()}
+        yaml.safe_dump({**config, "names": names}, stream, allow_unicode=True, sort_keys=False)
+
+
+def _label_path(folder: Path, page: Page, suffix: str) -> Path:
+    path = folder / Path(page.name).with_suffix(suffix)
+    if path.exists():
+        raise MotsError(f"{page.name} and another image would share the label file {path.name}; choose coco")
+    return path
+
+
+def _yolo_rows(page: Page, indices: dict[str, int], as_polygons: bool, tally: Tally) -> Iterator[str]:
+    for segment in page.segments:
+        if segment.class_name:
+            shape = " ".join(f"{value:.6f}" for value in _yolo_shape(segment, page, as_polygons))
+            yield f"{indices[segment.class_name]} {shape}\n"
+        else:
+            tally.add("left out {}, which YOLO labels cannot hold", "ignore region")
 
 
 def _yolo_shape(segment: Segment, page: Page, as_polygon: bool) -> np.ndarray:

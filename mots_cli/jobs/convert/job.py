@@ -102,8 +102,11 @@ class ConversionJob:
             return
         from mots_cli.formats.datasets.writing import TrackedSequence, write_dataset
 
-        pictures = {name: footage.get(name) or _own_pictures(source) for name, source in sources.items()}
-        write_dataset(form, path, {name: TrackedSequence(frames[name], pictures[name]) for name in sources})
+        sequences = {}
+        for name, source in sources.items():
+            origin = None if self.changes.frame_offset else source.labels
+            sequences[name] = TrackedSequence(frames[name], footage.get(name) or _own_pictures(source), origin)
+        write_dataset(form, path, sequences)
 
 
 def _write_one(form: str | None, path: Path | None, frames: Iterator[FrameSegments], from_zero: bool | None) -> None:
