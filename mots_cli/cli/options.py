@@ -9,7 +9,7 @@ import typer
 
 from mots_cli.core.errors import MotsError
 
-Datasets = Annotated[list[Path], typer.Argument(help="Dataset folders or COCO JSON files.")]
+Datasets = Annotated[list[Path], typer.Argument(help="Datasets: the root of each export, or its COCO JSON file.")]
 TracksOutput = Annotated[
     str | None,
     typer.Option("--output", "-o", metavar="PATH", help="A file, or a folder for <sequence>.txt.  [default: stdout]"),
@@ -71,7 +71,7 @@ FirstFrame = Annotated[int | None, typer.Option(min=0, max=10**9, help="The firs
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress or summary.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
 Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="SEQUENCE", help="Leave out a sequence, such as one kept for validation.")
+    list[str] | None, typer.Option(metavar="NAME,...", help="Leave out these sequences, or stills by file name.")
 ]
 
 

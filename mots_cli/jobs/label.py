@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.formats.datasets.coco import Still
 from mots_cli.formats.datasets.exports import read_export
+from mots_cli.formats.datasets.labels import Labels
 from mots_cli.formats.datasets.loading import Dataset, load_dataset
 from mots_cli.formats.media.frames import FrameSource, find_frame_sources, image_frame
 from mots_cli.jobs.labelled_dataset import Labeller, Picture, label_pictures
@@ -27,8 +28,9 @@ class Labelling(NamedTuple):
 def label(source: Path, folder: Path, choice: ModelChoice, every: int, shard: Shard) -> Labelling:
     """Outline the objects of a dataset that has boxes, or find and outline those in bare frames."""
     pictures: Iterable[Picture]
-    if _has_boxes(source):
-        dataset = load_dataset(source)
+    export = read_export(source)
+    if _has_boxes(source, export):
+        dataset = load_dataset(source, export)
         boxed = boxed_pictures(dataset)
         pictures, count, labeller = shard.of(boxed[::every]), len(boxed), _outliner(choice, dataset.classes)
     else:
@@ -55,11 +57,11 @@ def boxed_pictures(dataset: Dataset) -> list[Picture]:
     ]
 
 
-def _has_boxes(source: Path) -> bool:
+def _has_boxes(source: Path, export: Mapping[str, Labels]) -> bool:
     """Datasets of masks count as bare frames, since their objects need no outlining."""
     if source.suffix.lower() in (".json", ".yaml", ".yml") or (source / "gt" / "labels.txt").is_file():
         return True
-    return any(labels.kind in ("COCO", "YOLO") for labels in read_export(source).values())
+    return any(labels.kind in ("COCO", "YOLO") for labels in export.values())
 
 
 def _bare_pictures(sources: Mapping[str, FrameSource], every: int, shard: Shard) -> Iterator[Picture]:

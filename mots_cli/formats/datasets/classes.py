@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import count
 
@@ -121,9 +122,24 @@ def merge_classes(tables: Iterable[Mapping[int, str]]) -> dict[int, str]:
 
 def mots_classes(tables: Iterable[Mapping[int, str]]) -> dict[int, str]:
     """The classes of other tools' category tables. Cars and people get their MOTS ids, and the rest keep their own."""
-    named = [{key: canonical_name(name) for key, name in table.items() if not means_ignore(name)} for table in tables]
+    kept = [{key: name for key, name in table.items() if not means_ignore(name)} for table in tables]
+    for line in dict.fromkeys(line for table in kept for line in _merges(table)):
+        warn(line)
+    named = [{key: canonical_name(name) for key, name in table.items()} for table in kept]
     names = {name for table in named for name in table.values()}
     return merge_classes([{class_id: name for class_id, name in DEFAULT_CLASSES.items() if name in names}, *named])
+
+
+def _merges(categories: Mapping[int, str]) -> list[str]:
+    """A line for each class that several categories name."""
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for key, name in categories.items():
+        spellings[canonical_name(name)].append(f"{key} ({name})")
+    return [
+        f"merged the {len(merged)} classes {' and '.join(merged)} into one, named {name}"
+        for name, merged in spellings.items()
+        if len(merged) > 1
+    ]
 
 
 def ids_by_name(categories: Mapping[int, str], classes: Mapping[int, str]) -> dict[int, int]:

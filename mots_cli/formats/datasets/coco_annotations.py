@@ -9,7 +9,7 @@ from mots_cli.core.masks import Box
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, Segment
 from mots_cli.formats.datasets.coco import parse_segmentation, polygons_of, rle_size
 from mots_cli.formats.datasets.coco_entries import Entry, blaming, entries_in, flag_in, id_in, integer_in, shown
-from mots_cli.formats.datasets.coco_images import UPRIGHT, CocoImage, stored_form, turn_upright, upright_size
+from mots_cli.formats.datasets.coco_images import TURNS, CocoImage, stored_form, turn_upright, upright_size
 from mots_cli.formats.datasets.labels import Size, Tally
 from mots_cli.formats.tracks.rows import real_number
 
@@ -59,12 +59,12 @@ class AnnotationReader:
         rotated: dict[int | str, int] = {}
         sideways = []
         for image in images.values():
-            if not (form := image.path and stored_form(image.path)):
+            if not (form := stored_form(image)):
                 continue
             stored, orientation = form
             upright = upright_size(stored, orientation)
             image.size = image.size or upright
-            if orientation != UPRIGHT and image.size == stored:
+            if orientation in TURNS and image.size == stored:
                 rotated[image.id] = orientation
                 if upright != stored:
                     sideways.append((image, stored, upright))

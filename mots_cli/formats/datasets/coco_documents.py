@@ -18,6 +18,7 @@ from mots_cli.formats.datasets.coco_videos import (
     by_frame_number,
     by_video,
     complete_track_ids,
+    mark_cvat_tasks,
     track_ids,
     video_titles,
 )
@@ -28,7 +29,7 @@ from mots_cli.system.shards import Shard
 
 _PART = re.compile(r"instances-\d+-of-(\d{1,6})\.json")
 _OTHER_TASKS = ("captions_", "person_keypoints_", "image_info_", "labels_", "panoptic_", "stuff_")
-_DATASET_KEY = re.compile(r'"(annotations|categories)"\s*:\s*(\[|null)')
+_DATASET_KEY = re.compile(r'"annotations"\s*:\s*(\[|null)|"images"\s*:\s*\[\s*{')
 
 
 @dataclass
@@ -40,11 +41,6 @@ class _Subset:
     images: list[CocoImage]
     videos: dict[int | str, str]
     class_ids: dict[int, int]
-
-
-def is_coco_dataset(document: Any) -> bool:
-    """Whether parsed JSON is a dataset, rather than results."""
-    return isinstance(document, dict) and ("annotations" in document or {"images", "categories"} <= document.keys())
 
 
 def holds_coco_dataset(path: Source) -> bool:
@@ -96,6 +92,7 @@ def _labels_of(documents: list[tuple[Source, Any]], own_name: str) -> dict[str, 
 
 def _sequences(subset: _Subset, classes: dict[int, str], split: str) -> Iterator[tuple[str, Labels]]:
     tally, source = Tally(), subset.files[0]
+    mark_cvat_tasks(subset.images)
     has_tracks = bool(track_ids(subset.images) - {NO_TRACK})
     for video, images in by_video(subset.images, subset.videos).items():
         frames = by_frame_number(images, tally)
@@ -129,7 +126,7 @@ def _read_subsets(documents: list[tuple[Source, Entry]]) -> tuple[list[_Subset],
     categories = [read_categories(document, path) for path, document in documents]
     classes = mots_classes(names for names, _ in categories)
     for placeholder in {name for _, placeholders in categories for name in placeholders}:
-        warn(f"{documents[0][0]}: left out category 0 ({placeholder}), which only groups the classes")
+        warn(f"left out COCO category 0 ({placeholder}), which only groups the classes")
     subsets: dict[tuple[str, ...], _Subset] = {}
     for (path, document), (names, _) in zip(documents, categories, strict=True):
         if "images" not in document and "videos" in document:

@@ -7,7 +7,13 @@ from itertools import count
 from mots_cli.core.structures import IGNORE_CLASS, MAX_FRAME, NO_TRACK, Segment
 from mots_cli.formats.datasets.coco_entries import Entry, blaming, entries_in, id_in, list_in
 from mots_cli.formats.datasets.coco_images import CocoImage
-from mots_cli.formats.datasets.frame_names import frame_numbers, numbers_in_names, stray_names, video_names
+from mots_cli.formats.datasets.frame_names import (
+    cvat_project_frames,
+    frame_numbers,
+    numbers_in_names,
+    stray_names,
+    video_names,
+)
 from mots_cli.formats.datasets.labels import Tally
 from mots_cli.formats.datasets.layouts import tell_apart
 from mots_cli.system.files import Source
@@ -47,6 +53,17 @@ def video_titles(document: Entry, source: Source) -> dict[int | str, str]:
             if title := video.get("name") or video.get("file_name"):
                 titles[id_in(video, "id")] = re.sub(r"(?i)\.(mp4|avi|mov|mkv|webm)$", "", str(title))
     return titles
+
+
+def mark_cvat_tasks(images: list[CocoImage]) -> None:
+    """A CVAT project lists its videos one after another, so one starts wherever the frame number does not rise."""
+    numbers = cvat_project_frames([str(image.name) for image in images])
+    if numbers and all(image.video is None for image in images):
+        video = 0
+        for index, image in enumerate(images):
+            if index == 0 or numbers[index] <= numbers[index - 1]:
+                video += 1
+            image.video, image.frame_id = video, numbers[index]
 
 
 def by_video(images: list[CocoImage], titles: dict[int | str, str]) -> dict[str, list[CocoImage]]:

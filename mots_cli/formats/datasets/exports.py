@@ -1,6 +1,6 @@
 """Recognising what another tool exported, from its root."""
 
-from mots_cli.core.errors import warn
+from mots_cli.core.errors import counted, warn
 from mots_cli.core.structures import IGNORE_CLASS
 from mots_cli.formats.datasets.frame_names import first_few
 from mots_cli.formats.datasets.labels import Labels, Size
@@ -23,13 +23,13 @@ def find_labels(path: Source, size: Size | None = None) -> dict[str, Labels]:
     """
     sequences = read_export(path, size)
     moves = {
-        f"{labels.classes[new]} {old} is {new}": None
+        f"{labels.classes[new]} from {old} to {new}": None
         for labels in sequences.values()
         for old, new in labels.class_ids.items()
         if new not in (old, IGNORE_CLASS)
     }
     if moves:
-        warn(f"{path}: classes go by name, so {first_few(list(moves))}")
+        warn(f"{path}: renumbered {counted(len(moves), 'class')}, as classes go by name: {first_few(list(moves))}")
     return sequences
 
 

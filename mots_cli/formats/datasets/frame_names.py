@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from mots_cli.core.errors import MotsError, warn
-from mots_cli.core.structures import MAX_FRAME
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,3}$")
 _ROBOFLOW_ENDING = re.compile(r"(_[a-z]{3,4})?\.rf\.\w+$")
 _UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(-|__)")
 """Label Studio puts a random one before the name of each file."""
+_CVAT_FRAME = re.compile(r"frame_([0-9]{6})(_[0-9]+)?\.\w+")
 _WHOLE_NUMBER = re.compile(r"([0-9]+)")
 _DECIMAL_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
+_MAX_COUNTER = 2**33
+"""A larger number in a name is a time, such as the milliseconds since 1970, and would leave vast gaps."""
 _SECONDS_SINCE_1970 = range(10**9, 4 * 10**9)
 _TICKS_A_SECOND = (1, 10**3, 10**6, 10**9)
 
@@ -42,7 +44,7 @@ def numbers_in_names(names: Sequence[str]) -> list[int] | None:
     """Each name's frame number, where the names differ only in one whole number. Fine timestamps are not such."""
     stems = _stems(names)
     digits = None if _decimals(stems) else _varying_field(stems, _WHOLE_NUMBER)
-    if not digits or any(int(text) > MAX_FRAME for text in digits):
+    if not digits or any(int(text) > _MAX_COUNTER for text in digits):
         return None
     return [int(text) for text in digits]
 
@@ -105,6 +107,23 @@ def video_names(names: Sequence[str]) -> list[str] | None:
     worded_apart = len(set(map(_wording, counters))) > 1
     counted_afresh = all(len(digits[0]) > 3 and min(map(int, digits)) <= 1 for digits in counters.values())
     return [match[1] for match in filter(None, matches)] if worded_apart or counted_afresh else None
+
+
+def cvat_project_frames(names: Sequence[str]) -> list[int] | None:
+    """Each name's frame number, where a CVAT project has put several videos in one folder.
+
+    CVAT adds _1, _2 and so on to a name that is taken, so the ending does not tell whose frame it is.
+    """
+    matches = list(filter(None, map(_CVAT_FRAME.fullmatch, names)))
+    endings = {match[2] for match in matches}
+    is_project = len(matches) == len(names) and None in endings and len(endings) > 1
+    return [int(match[1]) for match in matches] if is_project else None
+
+
+def refuse_cvat_project(names: Sequence[str], place: object) -> None:
+    """Only a COCO document lists the frames in their order, by which the videos can be told apart."""
+    if cvat_project_frames(names):
+        raise MotsError(f"{place}: mixes the frames of several CVAT tasks; export each task, or the project as COCO")
 
 
 def first_few(texts: Sequence[str], most: int = 6) -> str:

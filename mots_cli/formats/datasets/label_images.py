@@ -1,6 +1,6 @@
 """Label PNGs, in which a pixel's value says whose it is: MOTS and CVAT, DAVIS and other plain ids, and BDD100K."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +18,7 @@ IDS_PER_CLASS = 1000
 _VOID = 255
 _BDD_CLASSES = ("pedestrian", "rider", "car", "truck", "bus", "train", "motorcycle", "bicycle")
 _BDD_CROWD_OR_IGNORED = 0b11
+_IGNORED_PIXELS = {"DAVIS": "the value 255", "BDD100K": "crowds and ignored objects"}
 _NOT_LABELS = "not a label image; expected 16-bit MOTS values, a palette or 8-bit ids, or a BDD100K bitmask"
 
 Owner = tuple[int, int]
@@ -49,11 +50,19 @@ def choose_encoding(paths: list[Source], declared: dict[int, str], from_cvat: bo
     return Encoding("DAVIS", classes, partial(_plain_owner, min(classes), void), {})
 
 
-def read_label_images(paths: dict[int, Source], encoding: Encoding, tally: Tally) -> Iterator[FrameSegments]:
-    """Each PNG's segments. Values that mean the same owner, as ignore regions do, make one segment."""
+def read_label_images(
+    paths: dict[int, Source], numbers: Iterable[int], encoding: Encoding, tally: Tally
+) -> Iterator[FrameSegments]:
+    """The segments of each frame in `numbers`, which is empty if it has no PNG in `paths`."""
     decoded = ordered_map(partial(_read_masks, encoding), paths.values())
-    for (number, path), (masks, unowned) in zip(paths.items(), decoded, strict=True):
+    for number in numbers:
+        if (path := paths.get(number)) is None:
+            yield number, []
+            continue
+        masks, unowned = next(decoded)
         tally.add("left out {} whose value names no class", "region", path.name, unowned)
+        if (IGNORE_CLASS, IGNORE_ID) in masks and encoding.kind in _IGNORED_PIXELS:
+            tally.add(f"read {_IGNORED_PIXELS[encoding.kind]} in {{}} as ignore regions", "label image", path.name)
         segments = [
             Segment(mask.box, mask, class_id, track_id, class_name=encoding.classes.get(class_id))
             for (class_id, track_id), mask in masks.items()
@@ -76,7 +85,7 @@ def png_size(path: Source) -> Size:
 
 
 def _read_masks(encoding: Encoding, path: Source) -> tuple[dict[Owner, Mask], int]:
-    """The mask of each owner, and the count of values that are nobody's."""
+    """The mask of each owner, who may have several values, and the count of values that are nobody's."""
     values = _read_values(path)
     if (values.itemsize == 4) != (encoding.kind == "BDD100K") or (values.itemsize == 1 and encoding.kind == "MOTS PNG"):
         if values.any():
@@ -104,6 +113,8 @@ def _read_values(path: Source) -> np.ndarray:
         raise MotsError(f"{path}: not a readable image: corrupt or cut short") from None
     if pixels.ndim == 2:
         return pixels.astype(np.uint16 if mode.startswith("I") else np.uint8, copy=False)
+    if mode == "RGB" and (pixels == pixels[..., :1]).all():  # Grey, saved as colour.
+        return pixels[..., 0]
     if mode == "RGBA" and pixels[..., 0].max() <= len(_BDD_CLASSES) and pixels[..., 1].max() < 16:
         return np.where(pixels[..., 0] > 0, pixels.view(">u4")[..., 0], 0).astype(np.uint32)
     raise MotsError(f"{path}: {_NOT_LABELS}")

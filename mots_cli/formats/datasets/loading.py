@@ -18,6 +18,8 @@ from mots_cli.formats.datasets.frame_names import first_few
 from mots_cli.formats.datasets.labels import Labels, Size, Tally
 from mots_cli.formats.datasets.text_labels import read_text_layout
 
+_LEAST_SHARE_OF_MASKS = 0.1
+
 
 @dataclass(frozen=True)
 class LabelledFrame:
@@ -72,7 +74,7 @@ def load_datasets(
 
     Each name in `exclude` must be in one of the datasets, since a mistyped one would leak held-out data.
     """
-    loaded = [_load(root, {*exclude, *exclude_if_present}) for root in roots]
+    loaded = [_load(root, _find(root), {*exclude, *exclude_if_present}) for root in roots]
     names = [name for _, dataset_names in loaded for name in dataset_names]
     if unknown := [name for name in exclude if name not in names]:
         listing = first_few(names)
@@ -80,14 +82,14 @@ def load_datasets(
     return [_with_masks(dataset) for dataset, _ in loaded]
 
 
-def load_dataset(root: Path, exclude: Collection[str] = ()) -> Dataset:
-    """One dataset, whose objects may be boxes. Its test split is left out, unless it has no other."""
-    return _load(root, exclude)[0]
+def load_dataset(root: Path, export: Mapping[str, Labels] | None = None) -> Dataset:
+    """One dataset, whose objects may be boxes. `export` is what `read_export` gave, if the caller has read it."""
+    return _load(root, export or _find(root), ())[0]
 
 
-def _load(root: Path, exclude: Collection[str]) -> tuple[Dataset, list[str]]:
-    """The dataset, and the names that it could have been told to exclude."""
-    found, tally = _find(root), Tally()
+def _load(root: Path, found: Mapping[str, Labels], exclude: Collection[str]) -> tuple[Dataset, list[str]]:
+    """The dataset, and every name that could be excluded. A test split is left out, unless there is no other."""
+    tally = Tally()
     splits = {labels.split for labels in found.values()}
     chosen = {name: labels for name, labels in found.items() if name not in exclude}
     if len(splits) > 1:
@@ -115,8 +117,8 @@ def _find(root: Path) -> dict[str, Labels]:
     if found := read_export(root) or (root.is_dir() and read_text_layout(root)):
         return found
     raise MotsError(
-        f"{root}: not a dataset; expected COCO JSON, a YOLO dataset, KITTI MOTS, MOTS20, or images/ beside instances/ "
-        "or instances_txt/"
+        f"{root}: not a dataset; expected COCO JSON, YOLO's images/ beside labels/, KITTI MOTS, MOTS20, or images/ "
+        "beside instances/ or instances_txt/. From a labelling tool, export COCO with the images"
     )
 
 
@@ -155,13 +157,19 @@ def _read_part(name: str, labels: Labels, exclude: Collection[str], tally: Tally
             frames.append(LabelledFrame(number, image.path, segments))
         elif image.name not in exclude:
             objects = [segment._replace(track_id=index) for index, segment in enumerate(segments, 1)]
-            placed.append((image.place, Sequence(image.name, image.size, [LabelledFrame(0, image.path, objects)])))
+            still = Sequence(_storable(image.name), image.size, [LabelledFrame(0, image.path, objects)])
+            placed.append((image.place, still))
     first = next(iter(labels.images.values()))
     if frames and first.size:
-        placed.append((first.place, Sequence(name, first.size, frames)))
+        placed.append((first.place, Sequence(_storable(name), first.size, frames)))
     used = {segment.class_id: segment.class_name for segment in _objects(sequence for _, sequence in placed)}
     named = {class_id: class_name for class_id, class_name in used.items() if class_name}
     return _Part(labels.split, name_classes(used, labels.classes | named), placed)
+
+
+def _storable(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which no database or report can store as text."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _check_ids_differ(segments: list[Segment], place: str) -> None:
@@ -203,19 +211,23 @@ def _in_order(parts: list[_Part], classes: Mapping[int, str]) -> list[Sequence]:
 
 
 def _with_masks(dataset: Dataset) -> Dataset:
-    """Refuses a dataset with no objects, or with objects that are only boxes. An ignored box becomes a rectangle."""
-    frames = [(frame, part.size) for part in (*dataset.sequences, *dataset.validation) for frame in part.frames]
-    boxed = [frame for frame, _ in frames for s in frame.segments if not s.mask and s.class_id != IGNORE_CLASS]
-    if boxed:
-        raise MotsError(
-            f"{dataset.root}: has {counted(len(boxed), 'box')} without a mask, the first in {boxed[0].path.name}; "
-            "`mots label` makes masks"
-        )
+    """Refuses a dataset with no objects, or with hardly any masks. Among masks, a box becomes an ignore region."""
     if not any(_objects(dataset.sequences)):
         raise MotsError(f"{dataset.root}: no labelled objects in its {counted(dataset.frame_count, 'image')}")
-    for frame, size in frames:
-        if not all(segment.mask for segment in frame.segments):
-            frame.segments[:] = _with_ignored_rectangles(frame.segments, size)
+    has_mask = [bool(segment.mask) for segment in _objects(dataset.sequences)]
+    if sum(has_mask) < _LEAST_SHARE_OF_MASKS * len(has_mask):
+        raise MotsError(
+            f"{dataset.root}: has {counted(has_mask.count(False), 'box')} without a mask, and "
+            f"{counted(sum(has_mask), 'mask')}; `mots label` makes masks from boxes"
+        )
+    tally = Tally()
+    for sequence in (*dataset.sequences, *dataset.validation):
+        for frame in sequence.frames:
+            if boxes := [segment for segment in frame.segments if not segment.mask]:
+                count = sum(box.class_id != IGNORE_CLASS for box in boxes)
+                tally.add("read {} without a mask as ignore regions", "box", frame.path.name, count)
+                frame.segments[:] = _with_ignored_rectangles(frame.segments, sequence.size)
+    tally.report(dataset.root)
     return dataset
 
 

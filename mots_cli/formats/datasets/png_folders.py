@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mots_cli.core.errors import MotsError
 from mots_cli.formats.datasets.classes import read_class_file, read_label_list, read_lines
-from mots_cli.formats.datasets.frame_names import are_consecutive_pictures, number_names
+from mots_cli.formats.datasets.frame_names import are_consecutive_pictures, number_names, refuse_cvat_project
 from mots_cli.formats.datasets.label_images import choose_encoding, png_size, read_label_images
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
 from mots_cli.formats.datasets.layouts import (
@@ -79,6 +79,7 @@ def read_png_folders(folders: list[PngFolder], own_name: str) -> dict[str, Label
 
 def _labels(folder: PngFolder, tally: Tally) -> Labels:
     paths = files_with_suffix(folder.labels, {".png"})
+    refuse_cvat_project([path.name for path in paths], folder.labels)
     label_list = next((path for place in (folder.labels, folder.top) if (path := place / LABEL_LIST).is_file()), None)
     if label_list:
         declared = read_label_list(label_list)
@@ -88,18 +89,26 @@ def _labels(folder: PngFolder, tally: Tally) -> Labels:
     encoding = choose_encoding(paths, declared, from_cvat=label_list is not None)
     if encoding.kind == "DAVIS" and len(declared) > 1:
         tally.add("read {} whose PNGs hold ids but no classes as of one class, named object", "sequence")
-    pngs, frames = _pair_with_images(paths, folder, tally)
+    pngs, frames = _pair_with_images(paths, folder)
     images = {
         number: LabelledImage(frames.get(number, png).name, frames.get(number), png_size(png))
         for number, png in pngs.items()
     }
+    tracked = _is_video(pngs, images, encoding.kind == "MOTS PNG", tally)
+    size = next(iter(images.values())).size
+    for number in sorted(frames.keys() - pngs.keys()):
+        if label_list:  # CVAT writes no PNG for a frame that has no objects.
+            tally.add("read {} with no label PNG as empty", "image", frames[number].name)
+            images[number] = LabelledImage(frames[number].name, frames[number], size)
+        else:
+            tally.add("left out {} with no label PNG", "image", frames[number].name)
     return Labels(
         folder.labels,
         encoding.kind,
         encoding.classes,
-        images,
-        parse=partial(read_label_images, pngs, encoding),
-        tracked=_is_video(pngs, images, encoding.kind == "MOTS PNG", tally),
+        dict(sorted(images.items())),
+        parse=partial(read_label_images, pngs, sorted(images), encoding),
+        tracked=tracked,
         files=[*paths, label_list] if label_list else paths,
         split=_davis_split(folder) or split_of(folder.name),
         class_ids=encoding.class_ids,
@@ -120,9 +129,7 @@ def _is_video(pngs: dict[int, Source], images: dict[int, LabelledImage], is_mots
     return True
 
 
-def _pair_with_images(
-    paths: list[Source], folder: PngFolder, tally: Tally
-) -> tuple[dict[int, Source], dict[int, Path]]:
+def _pair_with_images(paths: list[Source], folder: PngFolder) -> tuple[dict[int, Source], dict[int, Path]]:
     """The PNGs and the images by frame number. A PNG belongs to the image of its name, or else of its number."""
     frames = number_frames(folder.images) if isinstance(folder.images, Path) else {}
     numbers = {image.stem: number for number, image in frames.items()}
@@ -135,8 +142,6 @@ def _pair_with_images(
         if any_namesake or (len(pngs) != len(frames) and not are_consecutive_pictures(list(by_name))):
             # A PNG whose image is missing must not borrow another by its position.
             frames = {number: frames[own] for number, png in pngs.items() if (own := namesakes[png.name]) is not None}
-    for number in sorted(frames.keys() - pngs.keys()):
-        tally.add("found no label PNG for {}, taken as unlabelled", "image", frames[number].name)
     return dict(sorted(pngs.items())), frames
 
 

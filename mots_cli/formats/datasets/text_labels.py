@@ -8,7 +8,14 @@ from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import IGNORE_CLASS, FrameSegments
 from mots_cli.formats.datasets.classes import classes_beside
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
-from mots_cli.formats.datasets.layouts import SequenceFiles, find_sequences, number_frames, split_of, subfolders
+from mots_cli.formats.datasets.layouts import (
+    LABEL_LIST,
+    SequenceFiles,
+    find_sequences,
+    number_frames,
+    split_of,
+    subfolders,
+)
 from mots_cli.formats.media.images import image_size
 from mots_cli.formats.tracks.sources import read_labels
 
@@ -26,6 +33,9 @@ def read_text_layout(root: Path) -> dict[str, Labels]:
 def _labels(files: SequenceFiles, split: str) -> Labels:
     paths = number_frames(files.frames) if isinstance(files.frames, Path) else {}
     size = image_size(next(iter(paths.values()))) if paths else None
+    from_cvat = files.labels.parent.name == "gt" and (files.labels.parent / LABEL_LIST).is_file()
+    if from_cvat and not all(path.stem.isdecimal() for path in paths.values()):
+        paths = dict(enumerate(paths.values(), 1))  # CVAT counts such images from 1, whatever their names hold.
     images = {number: LabelledImage(path.name, path, size) for number, path in paths.items()}
     declared = classes_beside(files.labels)
     classes = {class_id: name for class_id, name in declared.items() if class_id != IGNORE_CLASS}

@@ -13,7 +13,7 @@ from mots_cli.core.errors import Faults, MotsError, warn
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, FrameSegments, Segment
 from mots_cli.formats.datasets.classes import mots_class_ids, read_lines
 from mots_cli.formats.datasets.coco import parse_segmentation
-from mots_cli.formats.datasets.frame_names import frame_numbers, video_names
+from mots_cli.formats.datasets.frame_names import frame_numbers, refuse_cvat_project, video_names
 from mots_cli.formats.datasets.labels import LabelledImage, Labels, Size, Tally
 from mots_cli.formats.datasets.layouts import (
     IMAGE_SUFFIXES,
@@ -27,6 +27,7 @@ from mots_cli.formats.datasets.layouts import (
 )
 from mots_cli.formats.datasets.yolo_config import read_config
 from mots_cli.formats.tracks.rows import real_number, split_rows, whole_number
+from mots_cli.formats.tracks.yolo_text import are_yolo_files
 from mots_cli.system.files import Source
 
 _BOX_VALUES = 4
@@ -39,6 +40,21 @@ class _Row(NamedTuple):
     shape: list[float]
     score: float
     track_id: int
+
+
+class _Folder(NamedTuple):
+    """A folder of labels, the names that lead to it, and its folder of images."""
+
+    name: tuple[str, ...]
+    labels: Source
+    images: Source | None
+
+
+class _Group(NamedTuple):
+    """A video, or a set of stills."""
+
+    split: str
+    name: tuple[str, ...]
 
 
 class _Item(NamedTuple):
@@ -62,14 +78,17 @@ def shape_segment(values: Sequence[float], size: Size, class_id: int) -> Segment
 
 def read_yolo(root: Source, size: Size | None = None, config_path: Source | None = None) -> dict[str, Labels]:
     """The splits and videos of a YOLO dataset by name. Empty if `root` is not one."""
-    folders = list(_label_folders(root))
+    own_folders = list(_label_folders(root))
+    folders = own_folders or list(_mixed_folders(root))
     if not folders:
         return {}
     config = read_config(root, config_path)
-    if not config.is_yaml and not any(images for _, _, images in folders):
-        return {}  # What ultralytics saves of a run.
+    is_dataset = (config.is_yaml or any(folder.images for folder in folders)) if own_folders else config.path
+    if not is_dataset:
+        return {}  # It is what ultralytics saves of a run, which is read as tracks.
     tally = Tally()
     groups = _group(folders, config.splits, tally)
+    _count_unlabelled_folders(root, folders, tally)
     texts = [item.labels for items in groups.values() for item in items if item.labels]
     names = config.names
     rows, tracked = _read_rows(texts, names, config.is_pose)
@@ -80,6 +99,8 @@ def read_yolo(root: Source, size: Size | None = None, config_path: Source | None
     titles = tell_apart([name for _, name in groups]) if len(groups) > 1 else [folder_name(root)]
     sequences = {}
     for title, ((split, _), items) in zip(titles, groups.items(), strict=True):
+        if tracked:
+            refuse_cvat_project([f"{item.stem}.txt" for item in items], root)
         frames = _by_frame_number(items)
         images = {number: _image(item, size) for number, item in frames.items()}
         frame_rows = {number: rows.get(str(item.labels), []) for number, item in frames.items()}
@@ -90,24 +111,38 @@ def read_yolo(root: Source, size: Size | None = None, config_path: Source | None
     return sequences
 
 
-def _label_folders(root: Source) -> Iterator[tuple[tuple[str, ...], Source, Source | None]]:
-    """Each folder of labels, with the names that lead to it and its folder of images."""
+def _label_folders(root: Source) -> Iterator[_Folder]:
     for base in (root, *subfolders(root)):
         name = () if base is root else (base.name,)
         if (base / "labels").is_dir():
             for inner, labels in folders_holding(base / "labels", {".txt"}):
                 images = base.joinpath("images", *inner)
-                yield (*name, *inner), labels, images if images.is_dir() else None
+                yield _Folder((*name, *inner), labels, images if images.is_dir() else None)
         elif darknet := re.fullmatch(r"obj_(.+)_data", base.name):  # CVAT's YOLO 1.1
             for inner, labels in folders_holding(base, {".txt"}):
-                yield (darknet[1], *inner), labels, labels
+                yield _Folder((darknet[1], *inner), labels, labels)
 
 
-def _group(
-    folders: list[tuple[tuple[str, ...], Source, Source | None]], listed: dict[str, str], tally: Tally
-) -> dict[tuple[str, tuple[str, ...]], list[_Item]]:
-    """The images of each split and sequence."""
-    groups: dict[tuple[str, tuple[str, ...]], list[_Item]] = defaultdict(list)
+def _mixed_folders(root: Source) -> Iterator[_Folder]:
+    """Folders in which each label file lies beside its image."""
+    for folder in (root, *subfolders(root)):
+        texts = {path.stem for path in files_with_suffix(folder, {".txt"})}
+        pairs = [path for path in files_with_suffix(folder, IMAGE_SUFFIXES) if path.stem in texts] if texts else []
+        if are_yolo_files([folder / f"{image.stem}.txt" for image in pairs]):
+            yield _Folder(() if folder is root else (folder.name,), folder, folder)
+
+
+def _count_unlabelled_folders(root: Source, labelled: list[_Folder], tally: Tally) -> None:
+    read = {str(folder.images) for folder in labelled}
+    for top in (base / "images" for base in (root, *subfolders(root))):
+        for _, folder in folders_holding(top, IMAGE_SUFFIXES) if top.is_dir() else ():
+            if str(folder) not in read:
+                count = len(files_with_suffix(folder, IMAGE_SUFFIXES))
+                tally.add("left out {} whose folder has no labels", "image", folder, count)
+
+
+def _group(folders: list[_Folder], listed: dict[str, str], tally: Tally) -> dict[_Group, list[_Item]]:
+    groups: dict[_Group, list[_Item]] = defaultdict(list)
     for name, labels, images in folders:
         items = _pair(labels, images, tally)
         folder_split = split_of(name) or next(filter(None, map(listed.get, name)), "")
@@ -115,7 +150,7 @@ def _group(
         for item, video in zip(items, videos, strict=True):
             split = listed.get("/".join([*name, item.stem]), folder_split)
             parts = (*name, "" if split == folder_split else split, video)
-            groups[split, tuple(filter(None, parts)) or ("images",)].append(item)
+            groups[_Group(split, tuple(filter(None, parts)) or ("images",))].append(item)
     return groups
 
 
@@ -141,7 +176,7 @@ def _image(item: _Item, size: Size | None) -> LabelledImage:
     if item.image is None:
         if size is None:
             raise MotsError(f"{item.labels}: YOLO labels hold no frame size, and its image is not in images/")
-        return LabelledImage(item.stem, None, size)
+        return LabelledImage(f"{item.stem}.jpg", None, size)
     from mots_cli.formats.media.images import image_size
 
     path = item.image if isinstance(item.image, Path) else None
@@ -199,6 +234,9 @@ def _frames(
             if right <= left or bottom <= top:
                 tally.add("left out {} with no area", "object", image.name)
                 continue
-            track_id = IGNORE_ID if class_id == IGNORE_CLASS else row.track_id
+            track_id = row.track_id
+            if class_id == IGNORE_CLASS:
+                tally.add("read {} as ignore regions, by the name of their class", "object")
+                track_id = IGNORE_ID
             segments.append(segment._replace(track_id=track_id, score=row.score, class_name=classes.get(class_id)))
         yield number, segments

@@ -16,6 +16,7 @@ from mots_cli.system.files import whole_file
 
 _REDUCTION_FLAGS = {1: 0, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4}
 _UNREADABLE = "not a readable image: corrupt, cut short or of an unknown kind"
+_UPRIGHT = 1
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 _SENSOR_BITS = (8, 10, 12, 14, 16)
@@ -23,14 +24,20 @@ _SENSOR_BITS = (8, 10, 12, 14, 16)
 
 def image_size(path: Path) -> tuple[int, int]:
     """The height and width of an image once it is turned upright, from its header alone."""
+    (height, width), orientation = image_header(path)
+    return (width, height) if orientation in _SIDEWAYS_ORIENTATIONS else (height, width)
+
+
+def image_header(path: Path) -> tuple[tuple[int, int], int]:
+    """The height and width of an image as it is stored, and its EXIF orientation."""
     try:
         with path.open("rb") as stream:
-            return _stated_size(stream)
+            return _read_header(stream)
     except ValueError as error:
         raise MotsError(f"{path}: {error}") from None
 
 
-def _stated_size(stream: BinaryIO) -> tuple[int, int]:
+def _read_header(stream: BinaryIO) -> tuple[tuple[int, int], int]:
     try:
         with Image.open(stream) as header:
             (width, height), exif = header.size, header.info.get("exif")
@@ -39,21 +46,21 @@ def _stated_size(stream: BinaryIO) -> tuple[int, int]:
     except (OSError, ValueError):
         raise ValueError(_UNREADABLE) from None
     check_size(height, width)
-    return (width, height) if exif and _is_sideways(exif) else (height, width)
+    return (height, width), _orientation(exif) if exif else _UPRIGHT
 
 
-def _is_sideways(exif: bytes) -> bool:
+def _orientation(exif: bytes) -> int:
     tags = Image.Exif()
     try:
         tags.load(exif)
     except (SyntaxError, struct.error):  # OpenCV too shows such an image as it is stored.
-        return False
-    return tags.get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
+        return _UPRIGHT
+    return tags.get(ExifTags.Base.Orientation, _UPRIGHT)
 
 
 def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
     """With the default flags, upright 8-bit RGB. An oversized image is refused before any pixel is decoded."""
-    _stated_size(io.BytesIO(data))
+    _read_header(io.BytesIO(data))
     as_stored = flags == cv2.IMREAD_UNCHANGED
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags if as_stored else flags | cv2.IMREAD_ANYDEPTH)

@@ -55,6 +55,7 @@ def only_frame(path):
         ("result.json", "images", "../../media/upload/1/a.png"),
         ("unpacked/annotations/instances_my task.json", "unpacked/images/my task", "a.png"),
         ("train/instances.json", "train/JPEGImages/clip", "clip/a.png"),
+        ("annotations/train.json", "train/images", "a.png"),
         ("update_train_2020.json", "training/image_2", "a.png"),
     ],
 )
@@ -143,6 +144,10 @@ def test_a_fault_names_its_entry(tmp_path, annotation, parts, cause):
         (["frame_000035.png", "frame_000030.png"], {"a": [30, 35]}),
         (["v1/000000.jpg", "v0/000000.jpg", "v0/000001.jpg"], {"v1": [0], "v0": [0, 1]}),
         (["c1\\rgb\\5.jpg", "c2\\rgb\\5.jpg"], {"c1-rgb": [5], "c2-rgb": [5]}),
+        (
+            [f"frame_00000{ending}.png" for ending in ("0", "1", "0_1", "1_1", "2")],
+            {"video1": [0, 1], "video2": [0, 1, 2]},
+        ),
         (["dock_1.jpg", "dock_2.jpg", "yard_1.jpg", "yard_2.jpg"], {"dock": [1, 2], "yard": [1, 2]}),
         ([{"file_name": name, "video_id": 3, "frame_id": n} for name, n in (("b", 4), ("a", 9))], {"video3": [4, 9]}),
     ],
@@ -176,7 +181,7 @@ def test_every_object_of_a_tracked_video_gets_an_id_of_its_own(tmp_path):
 def test_classes_go_by_name_and_no_more_move_than_must(tmp_path):
     names = {1: "Person", 2: "bicycle", 3: "car", 4: "DontCare", 10: "light", 11: "hydrant"}
     categories = [{"id": category, "name": name} for category, name in names.items()]
-    with pytest.warns(MotsWarning, match="pedestrian 1 is 2, bicycle 2 is 3, car 3 is 1, light 10 is 4"):
+    with pytest.warns(MotsWarning, match="4 classes.*from 1 to 2, bicycle from 2 to 3, car from 3 to 1, light from 10"):
         labels = find_labels(write_document(tmp_path / "a.json", categories=categories))["a"]
     assert labels.class_ids == {1: 2, 2: 3, 3: 1, 4: IGNORE_CLASS, 10: 4, 11: 11}
 
@@ -240,3 +245,32 @@ def test_labels_drawn_upright_under_the_stored_size_are_not_turned(tmp_path, pol
 def test_a_null_size_comes_from_the_image(tmp_path):
     image = {"file_name": "a.png", "height": None, "width": None}
     assert only_frame(write_document(tmp_path / "a.json", names=[image], folder=tmp_path))[0].mask == POLYGON_MASK
+
+
+@pytest.mark.parametrize(
+    ("stated", "stored"), [("IMG.jpg", "img.JPG"), ("caf\u00e9.png", "cafe\u0301.png"), ("a%20b.png", "a b.png")]
+)
+def test_names_as_other_systems_spell_them(tmp_path, stated, stored):
+    Image.new("RGB", SIZE[::-1]).save(tmp_path / stored)
+    (still,) = load_dataset(write_document(tmp_path / "a.json", names=[stated])).sequences
+    assert still.frames[0].path.name == stored
+
+
+def test_categories_of_one_name_are_merged_with_a_line(tmp_path):
+    categories = [{"id": 1, "name": "Goat"}, {"id": 2, "name": "goat"}]
+    path = write_document(tmp_path / "a.json", [POLYGON, {**RLE, "category_id": 2}], categories=categories)
+    with pytest.warns(MotsWarning, match=r"merged the 2 classes 1 \(Goat\) and 2 \(goat\) into one"):
+        assert [segment.class_id for segment in only_frame(path)] == [1, 1]
+
+
+def test_a_box_among_masks_is_an_ignore_region(tmp_path):
+    path = write_document(tmp_path / "a.json", [POLYGON, {"bbox": [100, 10, 20, 20]}], folder=tmp_path)
+    with pytest.warns(MotsWarning, match="read 1 box without a mask as ignore regions"):
+        segments = load_datasets([path])[0].sequences[0].frames[0].segments
+    assert [(s.class_id, s.mask) for s in segments] == [(1, POLYGON_MASK), (IGNORE_CLASS, block(100).mask)]
+
+
+def test_a_document_cut_short_is_named(tmp_path):
+    (tmp_path / "a.json").write_text('{"images": [{"id": 1, "file_na')
+    with pytest.raises(MotsError, match=r"a\.json: not valid JSON"):
+        load_dataset(tmp_path)

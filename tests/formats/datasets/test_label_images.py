@@ -31,10 +31,11 @@ def save(path, values=((9, 9, 9),), dtype=np.uint8, palette=False, size=SIZE):
         ([3, 255, 700], {"dtype": np.uint16}, [(1, 3), (1, 255), (1, 700)]),
         ([1, 10, 255], {"palette": True}, [(1, 1), (1, 10), IGNORED]),
         ([1, 2], {}, [(1, 1), (1, 2)]),
+        ([(1, 1, 1), (2, 2, 2)], {}, [(1, 1), (1, 2)]),
         ([255], {}, [(1, 255)]),
         ([(1, 0, 0, 2), (3, 12, 1, 4), (3, 2, 0, 9)], {}, [(2, 2), (1, 260), IGNORED]),
     ],
-    ids=["mots", "16-bit ids", "palette", "8-bit", "black and white", "bdd100k"],
+    ids=["mots", "16-bit ids", "palette", "8-bit", "grey as colour", "black and white", "bdd100k"],
 )
 def test_each_encoding(tmp_path, values, options, owners):
     save(tmp_path / "pond/00004.png", [np.multiply(values[0], 0)], **options)
@@ -61,7 +62,7 @@ def test_each_png_finds_its_image(tmp_path, image, png):
         save(tmp_path / image.format(number))
     for number in (1, 3):
         save(tmp_path / png.format(number), [number])
-    with pytest.warns(MotsWarning, match="no label PNG for 1 image"):
+    with pytest.warns(MotsWarning, match="left out 1 image with no label PNG"):
         (sequence,) = load_dataset(tmp_path).sequences
     found = [(frame.number, frame.path, frame.segments[0].track_id) for frame in sequence.frames]
     assert found == [(number, tmp_path / image.format(number), number) for number in (1, 3)]
@@ -110,3 +111,26 @@ def test_colour_pictures_are_not_labels(tmp_path, colour):
     save(tmp_path / "0.png", [colour])
     with pytest.raises(MotsError, match=r"0\.png: not a label image"):
         find_labels(tmp_path)
+
+
+def test_a_frame_for_which_cvat_wrote_no_png_is_empty(tmp_path):
+    for number in range(4):
+        save(tmp_path / f"default/images/frame_00000{number}.png")
+    save(tmp_path / "default/instances/frame_000001.png", [1000], np.uint16)
+    (tmp_path / "default/instances/labels.txt").write_text("goat")
+    with pytest.warns(MotsWarning, match="read 3 images with no label PNG as empty"):
+        (sequence,) = load_dataset(tmp_path).sequences
+    assert [len(frame.segments) for frame in sequence.frames] == [0, 1, 0, 0]
+
+
+def test_the_tasks_of_a_cvat_project_are_never_interleaved(tmp_path):
+    for ending in ("0", "1", "0_1", "1_1"):
+        save(tmp_path / f"default/instances/frame_00000{ending}.png", [1000], np.uint16)
+    with pytest.raises(MotsError, match="several CVAT tasks"):
+        find_labels(tmp_path)
+
+
+def test_void_pixels_are_counted(tmp_path):
+    save(tmp_path / "0.png", [1, 255])
+    with pytest.warns(MotsWarning, match="read the value 255 in 1 label image as ignore regions"):
+        list(find_labels(tmp_path)[tmp_path.name].read())

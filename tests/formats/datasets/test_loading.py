@@ -12,9 +12,9 @@ from tests.support import SIZE, block, write_tracks
 FRAMES = [[block(4 * t, track=1001), block(100, track=2001, class_id=2)] for t in range(3)]
 
 
-def write_frames(folder, first=0):
+def write_frames(folder, first=0, prefix=""):
     for number in range(first, first + len(FRAMES)):
-        write_image(folder / f"{number:06}.png", np.zeros((*SIZE, 3), np.uint8))
+        write_image(folder / f"{prefix}{number:06}.png", np.zeros((*SIZE, 3), np.uint8))
 
 
 def write_label_pngs(folder):
@@ -77,9 +77,9 @@ def test_a_class_numbered_10_is_kept_unless_it_is_named_as_ignored(tmp_path, rec
     assert len(recwarn) == (tenth == "zebra")
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_cvat_mot_boxes_lie_on_their_images(tmp_path, recwarn, first):
-    write_frames(tmp_path / "img1", first)
+@pytest.mark.parametrize(("first", "prefix"), [(0, ""), (1, ""), (0, "frame_"), (30, "frame_")])
+def test_cvat_mot_boxes_lie_on_their_images(tmp_path, recwarn, first, prefix):
+    write_frames(tmp_path / "img1", first, prefix)
     (tmp_path / "gt").mkdir()
     (tmp_path / "gt/gt.txt").write_text("1,1,5,5,9,9,1,2,1.0\n3,2,5,5,9,9,1,1,1.0\n")
     (tmp_path / "gt/labels.txt").write_text("worker\nfork lift")

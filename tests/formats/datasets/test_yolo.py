@@ -29,8 +29,9 @@ def write_files(root, files):
         ("{}/images/{}.jpg", "{}/labels/{}.txt", {"data.yaml": f"train: ../train/images\nnc: 2\n{NAMES}"}),
         ("obj_{}_data/{}.jpg", "obj_{}_data/{}.txt", {"obj.names": "goat\nheron\n", "train.txt": "data/a.jpg"}),
         ("images/{1}.jpg", "labels/{1}.txt", {"farm.yml": f"{NAMES}val: v.txt\ntest: t.txt"}),
+        ("{}/{}.jpg", "{}/{}.txt", {"data.yaml": NAMES}),
     ],
-    ids=["ultralytics", "roboflow", "cvat", "listed"],
+    ids=["ultralytics", "roboflow", "cvat", "listed", "side by side"],
 )
 def test_layouts_and_splits(tmp_path, image, labels, others):
     for split, stem in (("train", "ant"), ("val", "bee"), ("test", "cow")):
@@ -102,3 +103,15 @@ def test_names_are_found_however_the_dataset_is_given(tmp_path, given):
     write_files(tmp_path, {"elsewhere.yaml": f"path: archive/farm\n{NAMES}"})
     (still,) = load_dataset(tmp_path / given).sequences
     assert [segment.class_name for segment in still.frames[0].segments] == ["heron"]
+
+
+def test_label_studios_notes_are_no_coco_document(tmp_path):
+    notes = '{"categories": [{"id": 0, "name": "goat"}], "info": {"contributor": "Label Studio"}}'
+    files = {"images/a.png": None, "labels/a.txt": f"0 {POLYGON}", "classes.txt": "goat", "notes.json": notes}
+    assert load_dataset(write_files(tmp_path, files)).classes == {0: "goat"}
+
+
+def test_a_folder_of_images_with_no_labels_is_counted(tmp_path):
+    files = {"images/train/a.png": None, "labels/train/a.txt": f"0 {POLYGON}", "images/val/b.png": None}
+    with pytest.warns(MotsWarning, match=r"left out 1 image whose folder has no labels \(.*val\)"):
+        assert load_dataset(write_files(tmp_path, files | {"data.yaml": NAMES})).frame_count == 1
