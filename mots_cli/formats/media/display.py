@@ -15,6 +15,7 @@ from mots_cli.core.masks import check_size
 _HDR_TRANSFERS = (16, 18)
 """PQ and HLG."""
 _TONE_MAPPING = "out_transfer=bt709:out_primaries=bt709:intent=perceptual"
+_USUAL_FORMATS = ("yuv420p", "yuvj420p")
 _SAME_SHAPE = 0.1
 """Aspect ratios that differ by less than this share are stretched to each other, with no bars."""
 
@@ -70,11 +71,11 @@ class Screen:
 
     def _filters(self, picture: av.VideoFrame, view: View, height: int, width: int, is_hdr: bool) -> tuple[str, ...]:
         inner_height, inner_width = self._fitted(view, height, width)
-        scaled = f"{inner_height}:{inner_width}" if "transpose" in view.turns else f"{inner_width}:{inner_height}"
+        stored_size = (inner_width, inner_height) if "transpose" in view.turns else (inner_height, inner_width)
         return (
             f"buffer=video_size={picture.width}x{picture.height}:pix_fmt={picture.format.name}:time_base=1/1"
             f":colorspace={int(picture.colorspace)}:range={int(picture.color_range)}",
-            f"scale={scaled}:flags=bilinear" + (f":{_TONE_MAPPING}" if is_hdr else ""),
+            *_scaling(picture, *stored_size, is_hdr),
             "format=rgb24",
             *view.turns,
             *([f"pad={width}:{height}:-1:-1"] if (inner_height, inner_width) != (height, width) else []),
@@ -87,6 +88,18 @@ class Screen:
         if abs(wider - 1) < _SAME_SHAPE:
             return height, width
         return (max(round(height / wider), 1), width) if wider > 1 else (height, max(round(width * wider), 1))
+
+
+def _scaling(picture: av.VideoFrame, height: int, width: int, is_hdr: bool) -> list[str]:
+    """Bilinear enlarging would blur small objects away."""
+    is_enlarged = height * width > picture.height * picture.width
+    scale = f"scale={width}:{height}:flags={'bicubic' if is_enlarged else 'bilinear'}"
+    if is_hdr:
+        return [f"{scale}:{_TONE_MAPPING}"]
+    if height < picture.height and picture.format.name in _USUAL_FORMATS:
+        # Shrinking the stored planes first, and then converting them, takes half as long as doing both at once.
+        return [scale, f"format={picture.format.name}", "scale"]
+    return [scale]
 
 
 def _build_graph(filters: tuple[str, ...]) -> Graph:

@@ -54,13 +54,15 @@ def test_wide_pixels_are_made_square(tmp_path, suffix):
 def test_colours_follow_their_tags(tmp_path, colorspace, color_range, stored):
     """`stored` is RGB (202, 42, 36) by each standard's own formulas."""
     with av.open(tmp_path / "v.mkv", "w") as container:
-        stream = container.add_stream("libx264", 25, width=32, height=32, pix_fmt="yuv444p", options={"qp": "0"})
-        picture = av.VideoFrame.from_ndarray(np.tile(np.uint8(stored)[:, None, None], (1, 32, 32)), "yuv444p")
+        stream = container.add_stream("libx264", 25, width=32, height=32, pix_fmt="yuv420p", options={"qp": "0"})
+        planes = np.repeat(np.uint8(stored), [32 * 32, 16 * 16, 16 * 16])
+        picture = av.VideoFrame.from_ndarray(planes.reshape(-1, 32), "yuv420p")
         for tagged in (stream.codec_context, picture):
             tagged.colorspace, tagged.color_range = colorspace, color_range
         container.mux(stream.encode(picture) + stream.encode())
     (frame,) = frames_of(tmp_path / "v.mkv")
-    assert np.abs(pixels(frame)[16, 16] - (202, 42, 36)).max() <= 3
+    for side in (16, 32, 64):
+        assert np.abs(frame.read(side, side).astype(int) - (202, 42, 36)).max() <= 3
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".flv"])
