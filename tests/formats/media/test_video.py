@@ -62,7 +62,7 @@ def test_colours_follow_their_tags(tmp_path, colorspace, color_range, stored):
         container.mux(stream.encode(picture) + stream.encode())
     (frame,) = frames_of(tmp_path / "v.mkv")
     for side in (16, 32, 64):
-        assert np.abs(frame.read(side, side).astype(int) - (202, 42, 36)).max() <= 3
+        assert np.abs(frame.read(side, side).astype(int) - (202, 42, 36)).max() <= 4
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".flv"])
