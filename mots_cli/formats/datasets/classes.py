@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import count
 
-from mots_cli.core.errors import Faults, warn
+from mots_cli.core.errors import Faults, MotsError, warn
 from mots_cli.core.structures import DEFAULT_CLASSES, IGNORE_CLASS
 from mots_cli.formats.datasets.layouts import CLASS_FILE, LABEL_LIST, dataset_root
 from mots_cli.formats.tracks.rows import split_rows, whole_number
@@ -42,6 +42,8 @@ def read_class_file(root: Source) -> dict[int, str]:
 def read_label_list(path: Source) -> dict[int, str]:
     """The classes of a file with one name a line, numbered from 1, such as CVAT's `labels.txt`."""
     named = [(line, name) for line, name in enumerate(read_lines(path), 1) if name and not name.startswith("#")]
+    if not named:
+        raise MotsError(f"{path}: is empty; write a class name on each line, or remove the file")
     return _checked_classes(path, ((line, str(number), name) for number, (line, name) in enumerate(named, 1)))
 
 

@@ -10,6 +10,7 @@ from pycocotools import mask as coco
 from mots_cli.core.masks import Mask, check_size
 from mots_cli.core.rle import MAX_SIDE, decode_intervals
 from mots_cli.core.structures import IGNORE_CLASS, Segment
+from mots_cli.formats.tracks.rows import whole_number
 from mots_cli.system.files import text_output
 from mots_cli.system.shards import Shard
 
@@ -91,10 +92,11 @@ def polygons_of(segmentation: Any) -> list[list[float]]:
 def rle_size(rle: dict[str, Any]) -> tuple[int, int]:
     """The height and width that an RLE states."""
     size = rle.get("size")
-    if not (isinstance(size, list | tuple) and len(size) == 2 and all(isinstance(n, int | float) for n in size)):
+    if not (isinstance(size, list | tuple) and len(size) == 2):
         raise ValueError(f"the RLE's size must be a height and a width, not {json.dumps(size)[:40]}")
-    check_size(*size)
-    return int(size[0]), int(size[1])
+    height, width = (whole_number(str(side), "the RLE's size") for side in size)
+    check_size(height, width)
+    return height, width
 
 
 def _parse_rle(rle: dict[str, Any], frame_size: tuple[int, int] | None) -> Mask:

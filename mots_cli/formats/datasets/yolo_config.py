@@ -48,7 +48,8 @@ def stated_root(yaml_path: Source) -> Source:
 
 def _names(names: Any, path: Source | None) -> dict[int, str]:
     pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
-    if isinstance(names, str) or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
+    are_named = all(str(key).isdecimal() and isinstance(name, str) and name.strip() for key, name in pairs)
+    if isinstance(names, str) or not are_named:
         raise MotsError(f"{path}: names must be a list, or a name for each class number")
     return {int(key): name for key, name in pairs}
 

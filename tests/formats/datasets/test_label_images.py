@@ -134,3 +134,10 @@ def test_void_pixels_are_counted(tmp_path):
     save(tmp_path / "0.png", [1, 255])
     with pytest.warns(MotsWarning, match="read the value 255 in 1 label image as ignore regions"):
         list(find_labels(tmp_path)[tmp_path.name].read())
+
+
+def test_an_empty_list_of_labels_does_not_make_cars(tmp_path):
+    save(tmp_path / "instances/0.png", [1000], np.uint16)
+    (tmp_path / "instances/labels.txt").write_text("\n")
+    with pytest.raises(MotsError, match=r"labels\.txt: is empty"):
+        find_labels(tmp_path)
