@@ -165,7 +165,7 @@ def _aliases(image: LabelledImage) -> set[int | str]:
 def _knowing_exports(reading: Reading, truth: Collection[TrackSource]) -> Reading:
     """With the sizes of the truth's images, and the names behind its own class numbers."""
     sizes: dict[int | str, Size] = {}
-    categories = {}
+    categories: dict[str, dict[int, str]] = {}
     for labels in (source.labels for source in truth if source.labels):
         for image in labels.images.values():
             if image.size:

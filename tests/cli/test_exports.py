@@ -66,6 +66,16 @@ def test_labels_without_their_images_keep_the_images_names_and_sizes(tmp_path):
     assert written == dict.fromkeys(
         ["000139.txt", "000285.txt", "581781.txt"], "0 0.500000 0.500000 0.500000 0.500000\n"
     )
+    entries = json.loads(mots("convert", tmp_path / "out", "--to", "json", "--frame-size", "200x60").stdout)
+    assert [(entry["frame"], entry["bbox"]) for entry in entries] == [
+        (n, [50, 15, 100, 30]) for n in (139, 285, 581781)
+    ]
+
+
+def test_a_converted_mots_dataset_brings_its_frames(demo, tmp_path):
+    mots("convert", demo, "--to", "cvat-mots", "-o", tmp_path / "out")
+    original, converted = (mots("build-db", root, "-o", tmp_path / "a.db").stdout for root in (demo, tmp_path / "out"))
+    assert original == converted
 
 
 @pytest.mark.parametrize("size", [SIZE, (None, None)])

@@ -10,7 +10,8 @@ from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, Segment
 from mots_cli.formats.datasets.coco import parse_segmentation, polygons_of, rle_size
 from mots_cli.formats.datasets.coco_entries import Entry, blaming, entries_in, flag_in, id_in, integer_in, shown
 from mots_cli.formats.datasets.coco_images import TURNS, CocoImage, stored_form, turn_upright, upright_size
-from mots_cli.formats.datasets.labels import Size, Tally
+from mots_cli.formats.datasets.labels import Size
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.tracks.rows import real_number
 
 # KINS keeps the amodal outline under "segmentation", so its visible mask goes first.

@@ -1,7 +1,7 @@
 """Finding an export's COCO documents, and reading them as sequences of labels."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,8 +22,9 @@ from mots_cli.formats.datasets.coco_videos import (
     track_ids,
     video_titles,
 )
-from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
+from mots_cli.formats.datasets.labels import Images, LabelledImage, Labels
 from mots_cli.formats.datasets.layouts import files_with_suffix, split_of, subset_name, tell_apart
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.system.files import Source, open_text, read_json
 from mots_cli.system.shards import Shard
 
@@ -64,9 +65,9 @@ def documents_in(folder: Source) -> list[Source]:
     return [path for path in paths if holds_coco_dataset(path)]
 
 
-def read_documents(paths: Iterable[Source], own_name: str) -> dict[str, Labels]:
+def read_documents(paths: list[Source], own_name: str) -> dict[str, Labels]:
     """The sequences of an export's documents. A lone sequence with no name of its own is called `own_name`."""
-    return _labels_of([(path, read_json(path)) for path in paths], own_name)
+    return _labels_of([(path, read_json(path)) for path in paths], own_name) if paths else {}
 
 
 def labels_of_document(document: Entry, path: Source) -> dict[str, Labels]:
@@ -106,8 +107,8 @@ def _sequences(subset: _Subset, classes: dict[int, str], split: str) -> Iterator
     tally.report(source)
 
 
-def _frames(frames: dict[int, CocoImage], tally: Tally) -> Iterator[FrameSegments]:
-    return ((number, list(image.segments)) for number, image in frames.items())
+def _frames(frames: dict[int, CocoImage], images: Images, tally: Tally) -> Iterator[FrameSegments]:
+    return ((number, list(frames[number].segments)) for number in images)
 
 
 def _labelled(documents: list[tuple[Source, Any]]) -> list[tuple[Source, Entry]]:

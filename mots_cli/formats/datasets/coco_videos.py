@@ -14,8 +14,8 @@ from mots_cli.formats.datasets.frame_names import (
     stray_names,
     video_names,
 )
-from mots_cli.formats.datasets.labels import Tally
 from mots_cli.formats.datasets.layouts import tell_apart
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.system.files import Source
 
 

@@ -3,7 +3,7 @@
 from mots_cli.core.errors import counted, warn
 from mots_cli.core.structures import IGNORE_CLASS
 from mots_cli.formats.datasets.frame_names import first_few
-from mots_cli.formats.datasets.labels import Labels, Size
+from mots_cli.formats.datasets.labels import Labels
 from mots_cli.formats.datasets.layouts import (
     LABEL_LIST,
     folder_name,
@@ -15,13 +15,12 @@ from mots_cli.formats.datasets.layouts import (
 from mots_cli.system.files import STANDARD_STREAM, Source
 
 
-def find_labels(path: Source, size: Size | None = None) -> dict[str, Labels]:
+def find_labels(path: Source) -> dict[str, Labels]:
     """The sequences of a COCO, YOLO or label PNG export by name, with a warning if classes get other numbers.
 
     Empty where `path` holds none of these, as when it holds tracks in text or as JSON results.
-    `size` is that of the frames, for YOLO labels that come without their images.
     """
-    sequences = read_export(path, size)
+    sequences = read_export(path)
     moves = {
         f"{labels.classes[new]} from {old} to {new}": None
         for labels in sequences.values()
@@ -33,43 +32,46 @@ def find_labels(path: Source, size: Size | None = None) -> dict[str, Labels]:
     return sequences
 
 
-def read_export(path: Source, size: Size | None = None) -> dict[str, Labels]:
+def read_export(path: Source) -> dict[str, Labels]:
     """As `find_labels`, for callers that know classes only by their names."""
-    if path == STANDARD_STREAM or not (path.is_dir() or path.suffix.lower() in (".json", ".yaml", ".yml")):
+    if path == STANDARD_STREAM:
         return {}
-    if path.is_dir() and has_text_layout(path):
-        return {}
-    # The readers are imported only now, since most commands are given text.
-    from mots_cli.formats.datasets.coco_documents import holds_coco_dataset, read_documents
-    from mots_cli.formats.datasets.yolo import read_yolo
-    from mots_cli.formats.datasets.yolo_config import stated_root
-
     if path.is_dir():
-        return _read_folder(path, size)
-    if not path.is_file():
-        return {}
-    if path.suffix.lower() == ".json":
+        return {} if has_text_layout(path) else _read_root(path) or _read_subfolders(path)
+    # Each reader is imported only when it is needed, since most commands are given text.
+    if path.suffix.lower() == ".json" and path.is_file():
+        from mots_cli.formats.datasets.coco_documents import holds_coco_dataset, read_documents
+
         return read_documents([path], path.stem) if holds_coco_dataset(path) else {}
-    return read_yolo(stated_root(path), size, path)
+    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
+        from mots_cli.formats.datasets.yolo import read_yolo
+        from mots_cli.formats.datasets.yolo_config import stated_root
+
+        return read_yolo(stated_root(path), path)
+    return {}
 
 
-def _read_folder(root: Source, size: Size | None) -> dict[str, Labels]:
+def _read_root(root: Source) -> dict[str, Labels]:
+    """MOTS PNGs come first. Any other folder of PNGs may only be a by-product of the COCO or YOLO labels beside it."""
+    from mots_cli.formats.datasets.coco_documents import documents_in, read_documents
+    from mots_cli.formats.datasets.png_folders import png_folders_in, read_png_folders
+    from mots_cli.formats.datasets.yolo import read_yolo
+
+    pngs, name = png_folders_in(root, ()), folder_name(root)
+    if pngs and (root / "instances").is_dir():
+        return read_png_folders(pngs, name)
+    return read_documents(documents_in(root), name) or read_yolo(root) or read_png_folders(pngs, name)
+
+
+def _read_subfolders(root: Source) -> dict[str, Labels]:
+    """Splits, CVAT's subsets, the one folder that an archive unpacks to, or sequences of nothing but label PNGs."""
     from mots_cli.formats.datasets.coco_documents import documents_in, read_documents
     from mots_cli.formats.datasets.png_folders import bare_png_folders, png_folders_in, read_png_folders
-    from mots_cli.formats.datasets.yolo import read_yolo
 
-    name = folder_name(root)
-    if (root / "instances").is_dir() and (pngs := png_folders_in(root, ())):
-        return read_png_folders(pngs, name)
-    if documents := documents_in(root):
-        return read_documents(documents, name)
-    if sequences := read_yolo(root, size):
-        return sequences
-    if pngs := png_folders_in(root, ()):
-        return read_png_folders(pngs, name)
-    folders = subfolders(root)  # Splits, CVAT's subsets, or the one folder that an archive unpacks to.
-    if beside_tracks := holds_track_files(root):
-        folders = [f for f in folders if split_of([f.name]) or (f / "instances" / LABEL_LIST).is_file()]
+    folders, name = subfolders(root), folder_name(root)
+    beside_tracks = holds_track_files(root)
+    if beside_tracks:
+        folders = list(filter(_is_surely_a_subset, folders))
     if documents := [document for folder in folders for document in documents_in(folder)]:
         return read_documents(documents, name)
     if pngs := [found for folder in folders for found in png_folders_in(folder, (folder.name,))]:
@@ -77,7 +79,11 @@ def _read_folder(root: Source, size: Size | None) -> dict[str, Labels]:
     if beside_tracks:
         return {}
     if len(folders) == 1 and subfolders(folders[0]):
-        return read_export(folders[0], size)
-    if not any(holds_track_files(folder, depth=1) for folder in folders) and (pngs := bare_png_folders(root)):
-        return read_png_folders(pngs, name)
-    return {}
+        return read_export(folders[0])
+    if any(holds_track_files(folder, depth=1) for folder in folders):
+        return {}
+    return read_png_folders(bare_png_folders(root), name)
+
+
+def _is_surely_a_subset(folder: Source) -> bool:
+    return bool(split_of([folder.name])) or (folder / "instances" / LABEL_LIST).is_file()

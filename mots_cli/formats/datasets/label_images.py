@@ -1,6 +1,6 @@
 """Label PNGs, in which a pixel's value says whose it is: MOTS and CVAT, DAVIS and other plain ids, and BDD100K."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,8 @@ from mots_cli.core.errors import MotsError
 from mots_cli.core.masks import Mask, check_size, split_labels
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, FrameSegments, Segment
 from mots_cli.formats.datasets.classes import means_ignore, mots_class_ids, without_class_ten
-from mots_cli.formats.datasets.labels import Size, Tally
+from mots_cli.formats.datasets.labels import Images, Kind, Size
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.system.files import Source
 from mots_cli.system.parallel import ordered_map
 
@@ -29,7 +30,7 @@ Owner = tuple[int, int]
 class Encoding:
     """`owner` tells whose a pixel value is, or None if it is nobody's."""
 
-    kind: str
+    kind: Kind
     classes: dict[int, str]
     owner: Callable[[int], Owner | None]
     class_ids: dict[int, int]
@@ -51,11 +52,11 @@ def choose_encoding(paths: list[Source], declared: dict[int, str], from_cvat: bo
 
 
 def read_label_images(
-    paths: dict[int, Source], numbers: Iterable[int], encoding: Encoding, tally: Tally
+    paths: dict[int, Source], encoding: Encoding, images: Images, tally: Tally
 ) -> Iterator[FrameSegments]:
-    """The segments of each frame in `numbers`, which is empty if it has no PNG in `paths`."""
+    """The segments of each image, which has none if it has no PNG in `paths`."""
     decoded = ordered_map(partial(_read_masks, encoding), paths.values())
-    for number in numbers:
+    for number in images:
         if (path := paths.get(number)) is None:
             yield number, []
             continue

@@ -15,7 +15,8 @@ from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, Segment, masks_of
 from mots_cli.formats.datasets.classes import merge_classes, name_classes
 from mots_cli.formats.datasets.exports import read_export
 from mots_cli.formats.datasets.frame_names import first_few
-from mots_cli.formats.datasets.labels import Labels, Size, Tally
+from mots_cli.formats.datasets.labels import Labels, Size
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.datasets.text_labels import read_text_layout
 
 _LEAST_SHARE_OF_MASKS = 0.1

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment, masks_of
 from mots_cli.formats.datasets.frame_names import first_few
-from mots_cli.formats.datasets.labels import Labels, Size, Tally
+from mots_cli.formats.datasets.labels import Labels, Size
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.media.frames import Frame
 from mots_cli.formats.media.images import write_image
 from mots_cli.formats.tracks.class_names import class_name_of
@@ -100,6 +101,8 @@ def pages(video: Video, images: Path | None, tally: Tally, prefix: str = "") -> 
         return
     covered = video.frames.keys() if video.origin else _tracked_range(video.frames.keys())
     if video.pictures is None:
+        if images:
+            tally.add("wrote the labels of {} without images, which --frames adds", "sequence", video.name)
         yield from _pages_without_pictures(video, covered, prefix)
         return
     missing = set(video.frames)

@@ -10,7 +10,7 @@ from mots_cli.core.errors import MotsError
 from mots_cli.formats.datasets.classes import read_class_file, read_label_list, read_lines
 from mots_cli.formats.datasets.frame_names import are_consecutive_pictures, number_names, refuse_cvat_project
 from mots_cli.formats.datasets.label_images import choose_encoding, png_size, read_label_images
-from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
+from mots_cli.formats.datasets.labels import Images, LabelledImage, Labels
 from mots_cli.formats.datasets.layouts import (
     FRAME_FOLDERS,
     LABEL_LIST,
@@ -22,6 +22,7 @@ from mots_cli.formats.datasets.layouts import (
     split_of,
     tell_apart,
 )
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.system.files import Source
 
 _LABEL_FOLDERS = (
@@ -60,15 +61,18 @@ def bare_png_folders(root: Source) -> list[PngFolder]:
 def _sequences(root: Source, top: Source, images: Source | None, name: tuple[str, ...]) -> Iterator[PngFolder]:
     if resolution := first_folder(top, _DAVIS_SIZES):
         top, images = resolution, images and images / resolution.name
-    for inner, labels in folders_holding(top, {".png"}):
+    found = list(folders_holding(top, {".png"}))
+    for inner, labels in found:
         beside = images and images.joinpath(*inner)
         if images and beside and not beside.is_dir():  # The images of a lone sequence may lie in images/ itself.
-            beside = images if len(list(folders_holding(top, {".png"}))) == 1 else None
+            beside = images if len(found) == 1 else None
         yield PngFolder((*name, *inner), labels, beside, top, root)
 
 
 def read_png_folders(folders: list[PngFolder], own_name: str) -> dict[str, Labels]:
     """By sequence name. A lone sequence with no name of its own is called `own_name`."""
+    if not folders:
+        return {}
     nameless = len(folders) == 1 and folders[0].name in ((), ("default",))
     names = [own_name] if nameless else tell_apart([folder.name or (own_name,) for folder in folders])
     tally = Tally()
@@ -107,7 +111,7 @@ def _labels(folder: PngFolder, tally: Tally) -> Labels:
         encoding.kind,
         encoding.classes,
         dict(sorted(images.items())),
-        parse=partial(read_label_images, pngs, sorted(images), encoding),
+        parse=partial(read_label_images, pngs, encoding),
         tracked=tracked,
         files=[*paths, label_list] if label_list else paths,
         split=_davis_split(folder) or split_of(folder.name),
@@ -115,7 +119,7 @@ def _labels(folder: PngFolder, tally: Tally) -> Labels:
     )
 
 
-def _is_video(pngs: dict[int, Source], images: dict[int, LabelledImage], is_mots: bool, tally: Tally) -> bool:
+def _is_video(pngs: dict[int, Source], images: Images, is_mots: bool, tally: Tally) -> bool:
     """MOTS PNGs always are. Others are stills, unless they are named as frames and have one size."""
     if not is_mots and not are_consecutive_pictures([png.name for png in pngs.values()]):
         return False

@@ -7,7 +7,7 @@ from pathlib import Path
 from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import IGNORE_CLASS, FrameSegments
 from mots_cli.formats.datasets.classes import classes_beside
-from mots_cli.formats.datasets.labels import LabelledImage, Labels, Tally
+from mots_cli.formats.datasets.labels import Images, LabelledImage, Labels
 from mots_cli.formats.datasets.layouts import (
     LABEL_LIST,
     SequenceFiles,
@@ -16,6 +16,7 @@ from mots_cli.formats.datasets.layouts import (
     split_of,
     subfolders,
 )
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.media.images import image_size
 from mots_cli.formats.tracks.sources import read_labels
 
@@ -39,13 +40,11 @@ def _labels(files: SequenceFiles, split: str) -> Labels:
     images = {number: LabelledImage(path.name, path, size) for number, path in paths.items()}
     declared = classes_beside(files.labels)
     classes = {class_id: name for class_id, name in declared.items() if class_id != IGNORE_CLASS}
-    parse = partial(_frames, files, images, declared)
+    parse = partial(_frames, files, declared)
     return Labels(files.labels, "text", classes, images, parse, True, [files.labels], split)
 
 
-def _frames(
-    files: SequenceFiles, images: dict[int, LabelledImage], declared: dict[int, str], tally: Tally
-) -> Iterator[FrameSegments]:
+def _frames(files: SequenceFiles, declared: dict[int, str], images: Images, tally: Tally) -> Iterator[FrameSegments]:
     frames = read_labels(files.labels, declared)
     segments = [segment for in_frame in frames.values() for segment in in_frame]
     if 0 in images and 0 not in frames and segments and not segments[0].mask:

@@ -15,7 +15,6 @@ from mots_cli.core.masks import make_disjoint, paint
 from mots_cli.core.structures import DEFAULT_CLASSES, NO_TRACK, Segment, masks_of
 from mots_cli.formats.datasets.coco import coco_annotation
 from mots_cli.formats.datasets.label_images import IDS_PER_CLASS
-from mots_cli.formats.datasets.labels import Tally
 from mots_cli.formats.datasets.layouts import LABEL_LIST, split_of
 from mots_cli.formats.datasets.outgoing import (
     Page,
@@ -28,6 +27,7 @@ from mots_cli.formats.datasets.outgoing import (
     pages,
 )
 from mots_cli.formats.datasets.outlines import single_outline
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.media.images import write_image
 from mots_cli.system.files import text_output, whole_file, whole_folder
 

@@ -14,7 +14,7 @@ from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, FrameSeg
 from mots_cli.formats.datasets.classes import mots_class_ids, read_lines
 from mots_cli.formats.datasets.coco import parse_segmentation
 from mots_cli.formats.datasets.frame_names import frame_numbers, refuse_cvat_project, video_names
-from mots_cli.formats.datasets.labels import LabelledImage, Labels, Size, Tally
+from mots_cli.formats.datasets.labels import Images, LabelledImage, Labels, Size
 from mots_cli.formats.datasets.layouts import (
     IMAGE_SUFFIXES,
     files_with_suffix,
@@ -25,6 +25,7 @@ from mots_cli.formats.datasets.layouts import (
     subfolders,
     tell_apart,
 )
+from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.datasets.yolo_config import read_config
 from mots_cli.formats.tracks.rows import real_number, split_rows, whole_number
 from mots_cli.formats.tracks.yolo_text import are_yolo_files
@@ -76,7 +77,7 @@ def shape_segment(values: Sequence[float], size: Size, class_id: int) -> Segment
     return Segment.from_mask(parse_segmentation([polygon.tolist()], size), class_id)
 
 
-def read_yolo(root: Source, size: Size | None = None, config_path: Source | None = None) -> dict[str, Labels]:
+def read_yolo(root: Source, config_path: Source | None = None) -> dict[str, Labels]:
     """The splits and videos of a YOLO dataset by name. Empty if `root` is not one."""
     own_folders = list(_label_folders(root))
     folders = own_folders or list(_mixed_folders(root))
@@ -102,9 +103,9 @@ def read_yolo(root: Source, size: Size | None = None, config_path: Source | None
         if tracked:
             refuse_cvat_project([f"{item.stem}.txt" for item in items], root)
         frames = _by_frame_number(items)
-        images = {number: _image(item, size) for number, item in frames.items()}
+        images = {number: _image(item) for number, item in frames.items()}
         frame_rows = {number: rows.get(str(item.labels), []) for number, item in frames.items()}
-        parse = partial(_frames, frame_rows, images, class_ids, classes)
+        parse = partial(_frames, frame_rows, class_ids, classes)
         files = [path for path in (config.path, *(item.labels for item in items)) if path]
         sequences[title] = Labels(root, "YOLO", classes, images, parse, tracked, files, split, class_ids)
     tally.report(root)
@@ -172,11 +173,9 @@ def _by_frame_number(items: list[_Item]) -> dict[int, _Item]:
     return dict(sorted(zip(numbers, items, strict=True), key=lambda pair: pair[0]))
 
 
-def _image(item: _Item, size: Size | None) -> LabelledImage:
+def _image(item: _Item) -> LabelledImage:
     if item.image is None:
-        if size is None:
-            raise MotsError(f"{item.labels}: YOLO labels hold no frame size, and its image is not in images/")
-        return LabelledImage(f"{item.stem}.jpg", None, size)
+        return LabelledImage(f"{item.stem}.jpg", None, None)
     from mots_cli.formats.media.images import image_size
 
     path = item.image if isinstance(item.image, Path) else None
@@ -219,13 +218,17 @@ def _row(fields: list[str], names: dict[int, str], tracked: bool) -> _Row:
 
 def _frames(
     rows: dict[int, list[_Row]],
-    images: dict[int, LabelledImage],
     class_ids: dict[int, int],
     classes: dict[int, str],
+    images: Images,
     tally: Tally,
 ) -> Iterator[FrameSegments]:
     for number, image in images.items():
-        assert image.size
+        if image.size is None:
+            raise MotsError(
+                f"{image.name} is not in images/, and YOLO labels hold no frame size; "
+                "give it with --frame-size, as in 1920x1080"
+            )
         segments = []
         for row in rows[number]:
             class_id = class_ids[row.class_index]

@@ -223,7 +223,7 @@ class ExportSource(TrackSource):
 
     def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
         faults.unit = "frame"
-        for frame, segments in self.labels.read(reading.separate_outlines):
+        for frame, segments in self.labels.read(reading.separate_outlines, reading.frame_size):
             image = picture_key(self.labels.images[frame].name)
             for box, mask, class_id, track_id, score, embedding, _, time, extra in segments:
                 file_class = FileClass(class_id, IGNORE_NAME if class_id == IGNORE_CLASS else None, "MOTS")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mots_cli.core.errors import Faults, MotsError
 from mots_cli.core.structures import FrameSegments
 from mots_cli.formats.catalogue import TARGETS, Sequences, find_tracks
+from mots_cli.formats.datasets.layouts import find_sequences, has_text_layout
 from mots_cli.formats.tracks.checks import valid_tracks
 from mots_cli.formats.tracks.records import Reading, Size
 from mots_cli.formats.tracks.sources import TrackSource
@@ -40,7 +41,7 @@ class ConversionJob:
         form = self._chosen_form()
         container = TARGETS[form or "mots"].container
         sources = find_tracks(self.source)
-        footage = self._footage_of(sources)
+        footage = self._footage_of(sources, container == "dataset")
         inputs: list[Source | None] = [self.source, self.footage]
         inputs += [file for source in sources.values() for file in source.files]
         inputs += [file for pictures in footage.values() for file in pictures.files()]
@@ -64,9 +65,9 @@ class ConversionJob:
             raise MotsError(f"unknown format {self.form!r}; choose from {', '.join(TARGETS)}")
         return self.form
 
-    def _footage_of(self, sources: Sequences) -> "dict[str, FrameSource]":
+    def _footage_of(self, sources: Sequences, needs_pictures: bool) -> "dict[str, FrameSource]":
         if self.footage is None:
-            return {}
+            return _own_footage(self.source) if needs_pictures else {}
         from mots_cli.jobs.footage import footage_of_sequences
 
         return footage_of_sequences(sources, self.footage)
@@ -136,6 +137,17 @@ def _numbered_as(
     is_from_zero = footage.first_number() == 0
     for frame, segments in frames:
         yield frame - 1 if is_from_zero and source.counts_from_one else frame, segments
+
+
+def _own_footage(root: Path) -> "dict[str, FrameSource]":
+    """The frames of a dataset whose labels are text, for each sequence that came with them."""
+    from mots_cli.jobs.footage import footage_of_sequences
+
+    footage: dict[str, FrameSource] = {}
+    for name, files in find_sequences(root).items() if root.is_dir() and has_text_layout(root) else ():
+        if isinstance(files.frames, Path):
+            footage |= footage_of_sequences([name], files.frames)
+    return footage
 
 
 def _own_pictures(source: TrackSource) -> "list[Frame] | None":

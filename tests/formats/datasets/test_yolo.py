@@ -91,9 +91,10 @@ def test_a_faulty_row_is_named(tmp_path, row, cause):
 
 def test_labels_without_images_need_a_size_and_a_saved_run_is_no_dataset(tmp_path):
     assert find_labels(write_files(tmp_path, {"labels/a_1.txt": f"0 {BOX}", "a_1.png": None})) == {}
+    (labels,) = find_labels(write_files(tmp_path, {"data.yaml": NAMES})).values()
     with pytest.raises(MotsError, match="no frame size"):
-        find_labels(write_files(tmp_path, {"data.yaml": NAMES}))
-    assert dict(find_labels(tmp_path, SIZE)[tmp_path.name].read())[1][0].box == SEGMENT.box
+        list(labels.read())
+    assert dict(labels.read(frame_size=SIZE))[1][0].box == SEGMENT.box
 
 
 @pytest.mark.parametrize("given", ["archive", "archive/farm/valid", "archive/farm/data.yaml", "elsewhere.yaml"])
