@@ -1,12 +1,15 @@
 """The benchmarks' inputs, made from the real data."""
 
+import json
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
+from mots_cli.formats.media.images import read_image
 from tests.benchmarks.measure import MOTS, once
+from tests.clips import write_clip
 from tests.support import ROOT
 
 SHARED = ROOT.parent / "shared"
@@ -17,6 +20,7 @@ class Inputs:
     data: Path
     peer_python: Path
     scratch: Path
+    yolo: Path | None = None
 
     def peer(self, script, *arguments):
         own = Path(__file__).parent / "peers" / script
@@ -24,6 +28,33 @@ class Inputs:
 
     def folder(self, name):
         (folder := self.scratch / name).mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def yolo_command(self, *arguments):
+        """The `yolo` command, kept off the network and out of the home folder."""
+        settings = ["YOLO_OFFLINE=true", "YOLO_AUTOINSTALL=false", f"YOLO_CONFIG_DIR={self.folder('yolo')}"]
+        return ["env", *settings, self.peer_python.with_name("yolo"), *arguments, f"project={self.folder('yolo')}"]
+
+    def output(self, name):
+        return self.folder("out") / name
+
+    def live_clip(self, count, rate):
+        """KITTI frames as a camera encodes them: in order, with no frame that waits for a later one."""
+        if not (path := self.folder("live") / f"{count}-{rate}.mp4").exists():
+            images = [read_image(frame)[:374] for frame in sorted(self.kitti_frames(count).iterdir())]
+            write_clip(path, images, rate=rate)
+        return path
+
+    def boxed_stills(self, count):
+        """A COCO dataset of the first images that have only boxes."""
+        source, folder = self.data / "boxes/coco", self.folder(f"boxes-{count}")
+        document = json.loads((source / "instances.json").read_text())
+        images = document["images"][:count]
+        kept = {image["id"] for image in images}
+        annotations = [entry for entry in document["annotations"] if entry["image_id"] in kept]
+        (folder / "instances.json").write_text(json.dumps(document | {"images": images, "annotations": annotations}))
+        if not (folder / "images").exists():
+            (folder / "images").symlink_to(source / "images")
         return folder
 
     def kitti_frames(self, count):
