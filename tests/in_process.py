@@ -11,6 +11,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from mots_cli.cli.main import app
+from mots_cli.core.errors import MotsWarning
 
 
 class Outcome(NamedTuple):
@@ -29,7 +30,7 @@ def run(line, stdin="", expect=0):
         mock.patch.object(sys, "stdin", pipe),
         redirect_stdout(stdout),
         redirect_stderr(stderr),
-        warnings.catch_warnings(action="always"),
+        warnings.catch_warnings(action="always", category=MotsWarning),
     ):
         warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=stderr)
         try:

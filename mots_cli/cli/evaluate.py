@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -78,7 +79,7 @@ def evaluate(
     report = EvaluationJob(
         truth,
         results,
-        Options(frame_offset, parse_class_map(split_list(class_map)), events, cross_check),
+        Options(frame_offset, parse_class_map(split_list(class_map)), events, cross_check, sys.platform == "linux"),
         sequences=split_list(sequence),
         seqmap=seqmap,
         class_names=_class_names(classes),

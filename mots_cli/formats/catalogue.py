@@ -18,7 +18,7 @@ from mots_cli.formats.tracks.sources import (
     number_pictures,
 )
 from mots_cli.formats.tracks.yolo_text import are_yolo_files
-from mots_cli.system.files import STANDARD_STREAM, Source, is_folder, open_root, open_text
+from mots_cli.system.files import STANDARD_STREAM, Source, is_folder, open_root, open_text, visible_entries
 
 Sequences = dict[str, TrackSource]
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -138,7 +138,14 @@ def _visdrone(root: Source) -> Sequences:
 
 def _export(path: Source) -> Sequences:
     """COCO documents, YOLO datasets and folders of label PNGs."""
+    if is_folder(path) and _holds_only_text(path):
+        return {}  # The commonest case is spared the import of every export's reader.
     return {name: ExportSource(labels) for name, labels in find_labels(path).items()}
+
+
+def _holds_only_text(folder: Source) -> bool:
+    is_yolo_folder = "labels" in (layouts.folder_name(folder), folder.parent.name)
+    return not is_yolo_folder and all(entry.suffix == ".txt" for entry in visible_entries(folder))
 
 
 def _saved_yolo_run(root: Source) -> Sequences:

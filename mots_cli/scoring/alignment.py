@@ -9,6 +9,8 @@ from mots_cli.scoring.protocol import in_shape_of
 from mots_cli.scoring.tables import TrackTable
 
 _SAMPLED_FRAMES = 24
+_GLANCE_STEP = 4
+"""Most results are in step, and every fourth of the sampled frames is enough to show that."""
 _MIN_FRAMES = 12
 _STANDARD_ERRORS = 5
 _LATE_START = 4
@@ -22,13 +24,17 @@ def likely_offset(truth: TrackTable, result: TrackTable) -> int:
         return 0
     result = in_shape_of(truth, result)
     frames = sample_frames(result)
-    as_numbered = fit(truth, result, frames)
     first_gap, last_gap = _gaps(truth, result)
+    glance = frames[::_GLANCE_STEP]
+    fit_at_a_glance = fit(truth, result, glance).sum()
     for offset in (1, -1):
-        gains = fit(truth, result, frames, offset) - as_numbered
+        is_span_shifted = first_gap == last_gap == offset
+        if not is_span_shifted and fit(truth, result, glance, offset).sum() <= fit_at_a_glance:
+            continue
+        gains = fit(truth, result, frames, offset) - fit(truth, result, frames)
         # A better fit alone may be chance. It needs either many frames, or a span that is off by as much.
         consistent = len(gains) >= _MIN_FRAMES and gains.mean() * len(gains) ** 0.5 > _STANDARD_ERRORS * gains.std()
-        if gains.sum() > 0 and (consistent or first_gap == last_gap == offset):
+        if gains.sum() > 0 and (consistent or is_span_shifted):
             return offset
     return 0
 

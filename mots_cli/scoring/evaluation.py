@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -16,6 +17,7 @@ from mots_cli.scoring.inputs import Inputs
 from mots_cli.scoring.metrics import Tally, combine, tally
 from mots_cli.scoring.protocol import Pairing, compare, pair_up
 from mots_cli.scoring.tables import MaskTable, TrackTable, read_table
+from mots_cli.system.forking import forked_map
 from mots_cli.system.parallel import ordered_map, usable_cores
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ class Options:
     """List every switch, miss and false positive."""
     cross_check: bool = False
     """Have TrackEval score the same files."""
+    may_fork: bool = False
+    """Score sequences in copies of the process, which is quicker than threads, but safe only in a command on Linux."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +88,7 @@ class _Scored:
 
 def evaluate_tracks(inputs: Inputs, options: Options) -> Evaluation:
     """Raises MotsError for a result that would be scored low only because of how it is written."""
-    threads = math.ceil(usable_cores() / max(len(inputs.truth), 1))
-    by_sequence = ordered_map(partial(_score_sequence, inputs, options, threads), inputs.truth)
+    by_sequence = _score_sequences(inputs, options)
     scored: dict[str, dict[str, _Scored]] = defaultdict(dict)
     for sequence, by_result in zip(inputs.truth, by_sequence, strict=True):
         for name, outcome in by_result.items():
@@ -119,6 +122,15 @@ def ranked(results: dict[str, dict[str, ClassScores]], metric: str) -> dict[str,
     """Best first, by a metric's total over the classes."""
     totals = {name: sum(s.combined.metrics()[metric] or 0 for s in results[name].values()) for name in results}
     return {name: results[name] for name in sorted(results, key=totals.__getitem__, reverse=True)}
+
+
+def _score_sequences(inputs: Inputs, options: Options) -> Iterable[dict[str, _Scored]]:
+    cores = usable_cores()
+    score = partial(_score_sequence, inputs, options, math.ceil(cores / max(len(inputs.truth), 1)))
+    # A cross-check is left out because it writes scratch files.
+    if options.may_fork and not options.cross_check and len(inputs.truth) > 1 and (sizes := inputs.text_sizes()):
+        return forked_map(score, sizes, min(cores, len(sizes)))
+    return ordered_map(score, inputs.truth)
 
 
 def _score_sequence(inputs: Inputs, options: Options, threads: int, sequence: str) -> dict[str, _Scored]:

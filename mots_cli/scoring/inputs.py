@@ -44,6 +44,16 @@ class Inputs:
         """Whether the ground truth is a dataset with no track ids."""
         return all(source.labels and not source.labels.tracked for source in self.truth.values())
 
+    def text_sizes(self) -> dict[str, int]:
+        """Each sequence's bytes in all. Empty unless every source is a text file on disk."""
+        sizes = dict.fromkeys(self.truth, 0)
+        for sources in (self.truth, *self.results.values()):
+            for name, source in sources.items():
+                if not (isinstance(source, FileSource) and isinstance(source.path, Path)) or source.is_pipe:
+                    return {}
+                sizes[name] += source.path.stat().st_size
+        return sizes
+
     def truth_reading(self, sequence: str) -> Reading:
         return Reading(frame_size=self.frame_size, class_names=self.class_names)
 

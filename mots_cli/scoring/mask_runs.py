@@ -12,7 +12,7 @@ from mots_cli.core.rle import decode_intervals
 from mots_cli.core.structures import IGNORE_CLASS
 from mots_cli.scoring.tables import MaskTable
 
-_WINDOW_CHARACTERS = 250_000  # Keeps the decoder's arrays in the processor's cache.
+_WINDOW_CHARACTERS = 150_000  # Keeps the decoder's arrays in the processor's cache.
 _MAX_PIXEL = 2**31 - 1
 
 

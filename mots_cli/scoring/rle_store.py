@@ -25,22 +25,23 @@ class RleStore:
     def is_in_memory(self) -> bool:
         return self._file is None
 
-    def append(self, counts: str) -> None:
-        self.lengths.append(len(counts))
+    def extend(self, strings: list[str]) -> None:
+        self.lengths.extend(map(len, strings))
         if self._held_characters < _CHARACTERS_IN_MEMORY:
-            self._held.append(counts)
-            self._held_characters += len(counts)
+            self._held += strings
+            self._held_characters += sum(map(len, strings))
             return
         if self._file is None:
             import tempfile
 
             self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the store.
             weakref.finalize(self, self._file.close)
-        self._file_offsets.append(self._file_offsets[-1] + self._file.write(counts.encode()))
+        for counts in strings:
+            self._file_offsets.append(self._file_offsets[-1] + self._file.write(counts.encode()))
 
     def take(self, indices: Iterable[int]) -> list[str]:
-        held = self._held
-        return [held[index] if index < len(held) else self._read(index - len(held)) for index in indices]
+        held, held_count = self._held, len(self._held)
+        return [held[index] if index < held_count else self._read(index - held_count) for index in indices]
 
     def _read(self, index: int) -> str:
         assert self._file

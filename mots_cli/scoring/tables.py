@@ -1,6 +1,5 @@
 """A sequence's tracks in columns, which is how scoring reads them."""
 
-from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from itertools import groupby
@@ -14,10 +13,11 @@ from mots_cli.core.errors import Faults, MotsError, counted, warn
 from mots_cli.core.masks import Box, Mask, boxes_of, mask_ious
 from mots_cli.core.structures import IGNORE_CLASS, NO_TRACK, FrameSegments, Segment
 from mots_cli.formats.tracks.checks import check_rles
-from mots_cli.formats.tracks.class_map import Label, Labeller
+from mots_cli.formats.tracks.class_map import Label
 from mots_cli.formats.tracks.class_names import class_name_of
 from mots_cli.formats.tracks.records import ClassMap, Numbering, Reading, Row, Size
 from mots_cli.formats.tracks.sources import TrackSource
+from mots_cli.scoring.columns import Columns, read_columns
 from mots_cli.scoring.rle_store import RleStore
 
 _ROWS_DECODED_AT_ONCE = 400
@@ -144,9 +144,8 @@ class MaskTable(TrackTable):
 def read_table(source: TrackSource, class_map: ClassMap | None = None, reading: Reading | None = None) -> TrackTable:
     """Read tracks or ground truth of any format. Raises MotsError with the first several faulty lines."""
     reading = replace(reading or Reading(), class_map=class_map, separate_outlines=True)
-    faults, labeller = Faults(source.name), Labeller(source.classes, reading)
-    rows = ((row, labeller.label(row.file_class)) for row in source.rows(reading, faults))
-    table = _build(rows, faults, reading.class_names or source.classes)
+    columns, labeller = read_columns(source, reading)
+    table = _table(columns, reading.class_names or source.classes)
     labeller.report(source.name, guesses=False)
     return table
 
@@ -161,45 +160,23 @@ def table_of(frames: Iterable[FrameSegments], source: str) -> TrackTable:
                 name = class_name_of(segment)
                 yield row, Label(segment.class_id, name, "name" if segment.class_name else "number", segment.class_id)
 
-    return _build(rows(), Faults(source, "frame"), {})
+    columns = Columns(Faults(source, "frame"))
+    columns.add_rows(rows())
+    return _table(columns, {})
 
 
-def _build(rows: Iterable[tuple[Row, Label | None]], faults: Faults, declared: Mapping[int, str]) -> TrackTable:
-    numbers, boxes, rles = array("q"), array("d"), RleStore()
-    labels: dict[int, Label] = {}
-    numbering = first_masked = None
-    for row, label in rows:
-        if label is None:
-            continue
-        numbering = numbering or row.file_class.numbering
-        labels.setdefault(label.class_id, label)
-        if row.mask:
-            first_masked = first_masked or row
-            if not _is_same_size(row, first_masked, faults):
-                continue
-            rles.append(row.mask.counts)
-        elif row.box:
-            boxes.extend((*row.box, row.score))
-        numbers.extend((row.line, row.frame, row.track_id, label.class_id, row.mask is not None))
-    line, frame, track_id, class_id, has_mask = np.array(numbers, np.int64).reshape(-1, 5).T
-    columns = faults.source, faults.unit, labels, declared, numbering, line, frame, track_id, class_id
-    size = first_masked.mask[:2] if first_masked and first_masked.mask else None
-    table: TrackTable = MaskTable(*columns, size, rles, has_mask.cumsum() - 1)
-    if boxes:
-        table = _with_boxes(table, has_mask.astype(bool), np.array(boxes).reshape(-1, 5))
+def _table(columns: Columns, declared: Mapping[int, str]) -> TrackTable:
+    faults = columns.faults
+    line, frame, track_id, class_id, has_mask = np.frombuffer(columns.numbers, np.int64).reshape(-1, 5).T
+    described = faults.source, faults.unit, columns.labels, declared, columns.numbering
+    rle_index = has_mask.cumsum() - 1
+    table: TrackTable = MaskTable(*described, line, frame, track_id, class_id, columns.size, columns.rles, rle_index)
+    if columns.boxes:
+        table = _with_boxes(table, has_mask.astype(bool), np.array(columns.boxes).reshape(-1, 5))
     table = _tracked_rows(table.select(np.argsort(frame, kind="stable")))
     _check_unique_ids(table, faults)
     faults.raise_any()
     return table
-
-
-def _is_same_size(row: Row, first: Row, faults: Faults) -> bool:
-    assert row.mask and first.mask
-    if row.mask[:2] == first.mask[:2]:
-        return True
-    sizes = f"{row.mask.height} {row.mask.width}, but {first.mask.height} {first.mask.width}"
-    faults.add(row.line, f"height and width are {sizes} {faults.reference(first.line)}")
-    return False
 
 
 def _with_boxes(table: TrackTable, has_mask: np.ndarray, boxes_and_scores: np.ndarray) -> BoxTable:

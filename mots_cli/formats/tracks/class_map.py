@@ -76,9 +76,9 @@ class Labeller:
         self._names: dict[int, str] = {}
         self._rows = Counter[FileClass]()
 
-    def label(self, file_class: FileClass) -> Label | None:
+    def label(self, file_class: FileClass, row_count: int = 1) -> Label | None:
         """None for a class that is left out."""
-        self._rows[file_class] += 1
+        self._rows[file_class] += row_count
         if file_class not in self._labels:
             self._labels[file_class] = self._choose(file_class)
         return self._labels[file_class]

@@ -18,6 +18,7 @@ from mots_cli.formats.datasets.classes import classes_beside
 from mots_cli.formats.tracks.checks import check_rles, valid_tracks
 from mots_cli.formats.tracks.class_map import IGNORE_REGION, Labeller
 from mots_cli.formats.tracks.class_names import IGNORE_NAME, names_file, read_names_file
+from mots_cli.formats.tracks.plain_text import starts_ascend
 from mots_cli.formats.tracks.reading import DatasetDocumentError, read_rows
 from mots_cli.formats.tracks.records import UNNUMBERED, ClassMap, FileClass, Reading, Row, Size
 from mots_cli.system.files import STANDARD_STREAM, Source, can_rewind, open_text, source_name
@@ -169,16 +170,24 @@ class FileSource(TrackSource):
     def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterator[Row]:
         with open_text(self.path) as stream:
             if can_rewind(stream):
-                start = stream.tell()
-                is_large = stream.seek(0, os.SEEK_END) > _BYTES_SORTED_IN_MEMORY
-                stream.seek(start)
-                is_live = is_large and _ascend(self._one_sequence(stream, reading, Faults(self.name)))
-                stream.seek(start)
+                is_live = self._is_large_and_in_order(stream, reading)
             rows = self._one_sequence(stream, reading, faults)
             # A JSON array has come whole by the time that its first row is out.
             yield from (
                 _kept_in_order(rows, faults) if is_live and faults.unit == "line" else sorted(rows, key=_by_frame)
             )
+
+    def _is_large_and_in_order(self, stream: TextIO, reading: Reading) -> bool:
+        """Leaves the stream where it was."""
+        start = stream.tell()
+        is_large = stream.seek(0, os.SEEK_END) > _BYTES_SORTED_IN_MEMORY
+        stream.seek(start)
+        is_in_order = is_large and starts_ascend(stream)
+        if is_large and not is_in_order:  # Its lines may start with something else than the frame.
+            stream.seek(start)
+            is_in_order = _ascend(self._one_sequence(stream, reading, Faults(self.name)))
+        stream.seek(start)
+        return is_in_order
 
 
 class HeldSource(TrackSource):
