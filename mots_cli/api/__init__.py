@@ -1,6 +1,6 @@
 """The Python API. docs/python-api.md has examples. Other modules may change between releases."""
 
-from mots_cli.api.scoring import evaluate
+from mots_cli.api.scoring import convert, evaluate
 from mots_cli.api.summaries import summarize
 from mots_cli.api.tracking import Tracker, sort_track
 from mots_cli.api.video import track
@@ -20,6 +20,7 @@ __all__ = [
     "MotsWarning",
     "Segment",
     "Tracker",
+    "convert",
     "copy_paste",
     "evaluate",
     "sort_track",

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from mots_cli.core.errors import Faults, MotsError, warn
 from mots_cli.formats.datasets import layouts
 from mots_cli.formats.datasets.exports import find_labels
+from mots_cli.formats.tracks.pictures import number_pictures
 from mots_cli.formats.tracks.records import UNNUMBERED, Reading, Row
 from mots_cli.formats.tracks.sources import (
     ExportSource,
@@ -15,7 +16,6 @@ from mots_cli.formats.tracks.sources import (
     HeldSource,
     TrackSource,
     YoloSource,
-    number_pictures,
 )
 from mots_cli.formats.tracks.yolo_text import are_yolo_files
 from mots_cli.system.files import STANDARD_STREAM, Source, is_folder, open_root, open_text, visible_entries

@@ -1,9 +1,10 @@
-"""Noticing a result whose frame numbers are shifted, as when one tool counts from 0 and another from 1."""
+"""Whether a result's frames are the ground truth's. Often one tool counts from 0 and another from 1."""
 
 import math
 
 import numpy as np
 
+from mots_cli.core.errors import counted, warn
 from mots_cli.scoring.comparison import MATCH_IOU
 from mots_cli.scoring.protocol import in_shape_of
 from mots_cli.scoring.tables import TrackTable
@@ -52,6 +53,24 @@ def larger_offset(truth: TrackTable, result: TrackTable, matches_little: bool) -
     fits = {offset: fit(truth, result, frames, offset).sum() for offset in sorted(candidates, key=abs)}
     best = max(fits, key=fits.__getitem__)
     return best if is_far_better(fits[best], truth, result, frames) else 0
+
+
+def on_labelled_frames(result: TrackTable, labelled: list[int], offset: int) -> TrackTable:
+    """Without the rows of frames that a dataset has no image for, since nothing is known of those.
+
+    A result that seems to be numbered otherwise is left whole, so that its offset can be found.
+    """
+    frames = result.frame + offset
+    is_labelled = np.isin(frames, labelled)
+    if is_labelled.all() or not is_labelled.any() or frames[0] - labelled[0] == frames[-1] - labelled[-1] != 0:
+        return result
+    others = result.select(~is_labelled)
+    warn(
+        f"{result.source}: left out {counted(len(others.frame), 'row')} in "
+        f"{counted(len(others.distinct_frames()), 'frame')} that the ground truth does not label "
+        f"(first: {others.frame[0]})"
+    )
+    return result.select(is_labelled)
 
 
 def is_far_better(other_fit: float, truth: TrackTable, result: TrackTable, frames: np.ndarray) -> bool:

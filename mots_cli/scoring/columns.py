@@ -72,11 +72,11 @@ class Columns:
 def read_columns(source: TrackSource, reading: Reading) -> tuple[Columns, Labeller]:
     """A source's rows, and the labeller that has seen them all."""
     if isinstance(source, FileSource) and not source.is_pipe:
-        columns, labeller = Columns(Faults(source.name)), Labeller(source.classes, reading)
+        columns, labeller = Columns(Faults(source.name)), source.labeller(reading)
         with suppress(NotPlainError), open_text(source.path) as stream:
             for block in read_blocks(stream):
                 columns.add_block(block, labeller)
             return columns, labeller
-    columns, labeller = Columns(Faults(source.name)), Labeller(source.classes, reading)
+    columns, labeller = Columns(Faults(source.name)), source.labeller(reading)
     columns.add_rows((row, labeller.label(row.file_class)) for row in source.rows(reading, columns.faults))
     return columns, labeller

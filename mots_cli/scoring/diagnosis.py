@@ -17,6 +17,7 @@ from mots_cli.scoring.tables import BoxTable, MaskTable, TrackTable, table_of
 _FEW_MATCHES = 0.5
 _CONFUSED_SHARE = 0.9
 _MANY_CONFUSED = 20
+_FRAMES_THAT_SHOW_A_STEP = 4
 
 
 def diagnose(pairing: Pairing, offset: int = 0) -> str | None:
@@ -35,7 +36,7 @@ def diagnose(pairing: Pairing, offset: int = 0) -> str | None:
     if matches_little and (cause := _misread_shapes(truth, result)):
         return f"{result.source}: {cause}"
     if is_match.any():
-        return _confused_classes(pairing, is_match)
+        return _confused_classes(pairing, is_match) or _other_frame_steps(truth, result)
     spans = f"its frames run from {_span(result)}, and the ground truth's from {_span(truth)}"
     if not np.isin(result.frame, truth.frame).any():
         return f"{result.source}: shares no frame with the ground truth: {spans}; --frame-offset shifts them"
@@ -44,6 +45,24 @@ def diagnose(pairing: Pairing, offset: int = 0) -> str | None:
 
 def _span(table: TrackTable, offset: int = 0) -> str:
     return f"{table.frame[0] + offset} to {table.frame[-1] + offset}"
+
+
+def _other_frame_steps(truth: TrackTable, result: TrackTable) -> str | None:
+    """One side may hold only every Nth frame, as after `track --every`, or where only key frames were labelled."""
+    true_step, result_step = _frame_step(truth), _frame_step(result)
+    if true_step == result_step or not (true_step and result_step):
+        return None
+    if true_step > result_step:
+        return (
+            f"{truth.source}: has one frame in {true_step}, so the result's objects in the others are false positives"
+        )
+    return f"{result.source}: has one frame in {result_step}, so the true objects in the others are misses"
+
+
+def _frame_step(table: TrackTable) -> int:
+    """0 where there are too few frames to tell."""
+    frames = table.distinct_frames()
+    return int(np.gcd.reduce(np.diff(frames))) if len(frames) >= _FRAMES_THAT_SHOW_A_STEP else 0
 
 
 def _misread_shapes(truth: TrackTable, result: TrackTable) -> str | None:
@@ -90,16 +109,17 @@ def _confused_classes(pairing: Pairing, is_match: np.ndarray) -> str | None:
     for class_id, label in result.labels.items():
         if class_id == IGNORE_CLASS or label.basis == "nothing":
             continue
+        key = label.name if label.basis == "name" and not is_unnamed(label.name) else label.key
         scored_as = int(pairing.classes.class_id[result.class_id == class_id][0])
         met = Counter(true_classes[result.class_id[rows] == class_id].tolist())
         usual, count = met.most_common(1)[0] if met else (scored_as, 0)
         is_telling = count >= _MANY_CONFUSED or count > agreeing or is_unnamed(pairing.classes.names[scored_as])
         is_confused = is_telling and count >= _CONFUSED_SHARE * met.total()
         if usual != scored_as and is_confused:
-            findings.append(f"its class {label.key} lies on {counted(count, 'object')} of class {_shown(truth, usual)}")
-            pairs.append(f"{label.key}={truth.labels[usual].key}")
+            findings.append(f"its class {key} lies on {counted(count, 'object')} of class {_shown(truth, usual)}")
+            pairs.append(f"{key}={truth.labels[usual].key}")
         elif scored_as not in pairing.classes.foreign:
-            pairs.append(f"{label.key}={truth.labels[scored_as].key if scored_as in truth.labels else scored_as}")
+            pairs.append(f"{key}={truth.labels[scored_as].key if scored_as in truth.labels else scored_as}")
     if not findings or all(label.basis == "nothing" for label in truth.labels.values()):
         return None
     return f"{result.source}: {', and '.join(findings)} in the ground truth; try --class-map {','.join(pairs)}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from mots_cli.core.errors import MotsError, counted
 from mots_cli.formats.tracks.class_names import is_unnamed
 from mots_cli.formats.tracks.records import ClassMap
-from mots_cli.scoring.alignment import likely_offset
+from mots_cli.scoring.alignment import likely_offset, on_labelled_frames
 from mots_cli.scoring.clear import Event, list_events, match_clear
 from mots_cli.scoring.diagnosis import diagnose
 from mots_cli.scoring.inputs import Inputs
@@ -141,6 +141,8 @@ def _score_sequence(inputs: Inputs, options: Options, threads: int, sequence: st
     for name, sources in inputs.results.items():
         reading = inputs.result_reading(name, sequence, truth.size if isinstance(truth, MaskTable) else None)
         result = read_table(sources[sequence], options.class_map, reading)
+        if labels := inputs.truth[sequence].labels:
+            result = on_labelled_frames(result, list(labels.images), options.frame_offset or 0)
         pairing = pair_up(truth, result, sequence, options.frame_offset or 0, threads)
         scored[name] = outcome = _score(pairing, options)
         if options.cross_check:

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mots_cli.core.errors import Faults, MotsError
+from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import DEFAULT_CLASSES, IGNORE_CLASS
 from mots_cli.formats.catalogue import Sequences, find_tracks
-from mots_cli.formats.datasets.labels import LabelledImage
-from mots_cli.formats.tracks.records import Reading, Row, Size
+from mots_cli.formats.tracks.records import Reading, Size
 from mots_cli.formats.tracks.seqmaps import find_seqmaps, read_seqmap, read_sequence_info
-from mots_cli.formats.tracks.sources import FileSource, HeldSource, TrackSource, number_pictures, picture_key
+from mots_cli.formats.tracks.sources import FileSource
+from mots_cli.scoring.true_images import by_true_images, knowing_exports
 from mots_cli.system.files import STANDARD_STREAM, Source, is_folder, open_root, source_name
 
 _OFFICIAL_SPLITS = [
@@ -67,7 +67,7 @@ class Inputs:
             frame_size=self.frame_size or true_size or _stated_size(truth.path),
             class_names=classes if are_own and not self.results[result][sequence].classes else {},
         )
-        return _knowing_exports(reading, [truth]) if labels else reading
+        return knowing_exports(reading, [truth]) if labels else reading
 
 
 def find_inputs(
@@ -86,7 +86,7 @@ def find_inputs(
     files = [file for sources in (truth, *found) for source in sources.values() for file in source.files]
     wanted = {name: truth[name] for name in sequences if name in truth} or truth
     results = {
-        name: _by_true_images(sources, wanted, frame_size) or _paired_if_lone(sources, path, wanted, truth_path)
+        name: by_true_images(sources, truth, wanted, frame_size) or _paired_if_lone(sources, path, wanted, truth_path)
         for name, path, sources in zip(_result_names(result_paths), result_paths, found, strict=True)
     }
     offered = {sequence for sources in results.values() for sequence in sources}
@@ -124,65 +124,6 @@ def _paired_if_lone(sources: Sequences, path: Path, truth: Sequences, truth_path
     if are_named and _holds_files(path) and _holds_files(truth_path):
         return sources
     return dict(zip(truth, sources.values(), strict=True))
-
-
-def _by_true_images(sources: Sequences, truth: Sequences, frame_size: Size | None) -> Sequences:
-    """A result whose rows name a dataset's images, by id or by file name, in that dataset's sequences and frames.
-
-    Empty where the truth is no dataset, or the result has frame numbers of its own.
-    """
-    places: dict[int | str, list[tuple[str, int]]] = {}
-    for name, source in truth.items():
-        for frame, image in source.labels.images.items() if source.labels else ():
-            for alias in _aliases(image):
-                places.setdefault(alias, []).append((name, frame))
-    origin = next(iter(sources.values()))
-    if not places or len({source.name for source in sources.values()}) > 1 or (origin.labels and origin.labels.tracked):
-        return {}
-    reading, faults = _knowing_exports(Reading(frame_size=frame_size), truth.values()), Faults(origin.name)
-    if isinstance(origin, FileSource):
-        rows = list(origin.rows_as_written(reading, faults))
-    else:
-        rows = [row for source in sources.values() for row in source.rows(reading, faults)]
-    faults.raise_any()
-    keys = [picture_key(row.image) if isinstance(row.image, str) else row.image for row in rows]
-    by_id = bool(rows) and isinstance(keys[0], int) and any(isinstance(key, int) for key in places)
-    if rows and not by_id and not all(len(places.get(key or "", ())) == 1 for key in keys):
-        if not origin.is_pipe:
-            return {}
-        # A pipe cannot be read again.
-        rows = number_pictures(rows, origin.name) if isinstance(keys[0], str) else rows
-        lone_name = next(iter(truth if len(truth) == 1 else sources))
-        return {lone_name: HeldSource(origin, rows, faults.unit)}
-    by_sequence: dict[str, list[Row]] = {name: [] for name in truth}
-    for row, key in zip(rows, keys, strict=True):
-        candidates = places.get("" if key is None else key, [])
-        if not candidates:
-            faults.add(row.line, f"image_id {key} is not in the ground truth; if it is a frame number, call it 'frame'")
-        elif len(candidates) > 1:
-            raise MotsError(f"{origin.name}: several of the ground truth's sequences have image {key}; use --sequence")
-        else:
-            by_sequence[candidates[0][0]].append(row._replace(frame=candidates[0][1]))
-    faults.raise_any()
-    return {name: HeldSource(origin, held, faults.unit) for name, held in by_sequence.items()}
-
-
-def _aliases(image: LabelledImage) -> set[int | str]:
-    """What a result's row may call an image."""
-    return {picture_key(image.name)} if image.id is None else {picture_key(image.name), image.id}
-
-
-def _knowing_exports(reading: Reading, truth: Collection[TrackSource]) -> Reading:
-    """With the sizes of the truth's images, and the names behind its own class numbers."""
-    sizes: dict[int | str, Size] = {}
-    categories: dict[str, dict[int, str]] = {}
-    for labels in (source.labels for source in truth if source.labels):
-        for image in labels.images.values():
-            if image.size:
-                sizes |= dict.fromkeys(_aliases(image), image.size)
-        categories[labels.kind] = {own: labels.classes.get(ours, "ignore") for own, ours in labels.class_ids.items()}
-    only_size = next(iter(sizes.values())) if len(set(sizes.values())) == 1 else None
-    return Reading(None, reading.frame_size or only_size, sizes, reading.class_names, categories)
 
 
 def _result_names(paths: Sequence[Path]) -> list[str]:

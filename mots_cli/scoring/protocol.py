@@ -90,6 +90,8 @@ def _scored_truth(truth: TrackTable, result: TrackTable, left_out: Counter[str],
     is_object = truth.class_id != IGNORE_CLASS
     if not isinstance(truth, BoxTable):
         return is_object
+    if truth.numbering == "KITTI":
+        warnings.append(f"{truth.source}: every box is scored, though KITTI's benchmark excuses small and hidden ones")
     left_out["true boxes with a 0 in the seventh column"] += int((is_object & truth.is_flagged).sum())
     is_scored = is_object & ~truth.is_flagged
     is_pedestrian = truth.class_id == _CHALLENGE_PEDESTRIAN

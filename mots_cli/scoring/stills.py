@@ -55,9 +55,9 @@ def evaluate_stills(inputs: Inputs, options: Options) -> Evaluation:
         if not combined:
             warnings.append("the ground truth holds no objects, so AP is undefined")
         elif not any(found for _, found in every_image):
-            warnings.append(f"{result} is empty, so all its objects are misses")
+            warnings.append(f"{source.name} is empty, so all its objects are misses")
         elif not any(scores.metrics()["AP50"] for scores in combined.values()):
-            warnings.append(f"{result} matches no true object; its images or its classes may be numbered otherwise")
+            warnings.append(f"{source.name} matches no true object; its images or classes may be numbered otherwise")
     return Evaluation(ranked(results, "AP"), warnings, of_stills=True)
 
 

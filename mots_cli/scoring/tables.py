@@ -209,4 +209,5 @@ def _check_unique_ids(table: TrackTable, faults: Faults) -> None:
     repeats = (np.diff(table.frame[rows]) == 0) & (np.diff(table.track_id[rows]) == 0)
     for first, second in zip(rows[:-1][repeats], rows[1:][repeats], strict=True):
         cause = f"id {table.track_id[first]} is in frame {table.frame[first]} twice"
-        faults.add(table.line[second], f"{cause}; see also {table.unit} {table.line[first]}")
+        remedy = "; `mots convert --renumber` parts its classes" if len({*table.class_id[[first, second]]}) > 1 else ""
+        faults.add(table.line[second], f"{cause}; see also {table.unit} {table.line[first]}{remedy}")

@@ -144,13 +144,13 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Source |
 
 
 def _dataset_roots(path: Path) -> Iterator[Path]:
-    """A folder itself, and the dataset around it if it holds a dataset's pictures or detections."""
-    if not is_folder(path) and path.name != "det.txt":
+    """A folder itself, and the dataset around it if it holds a dataset's pictures, labels or detections."""
+    path = Path(os.path.normpath(path.absolute())) if path != STANDARD_STREAM else path
+    if not is_folder(path) and path.name != "det.txt" and path.parent.name != "instances_txt":
         return
-    path = Path(os.path.normpath(path.absolute()))
     yield path
     for folder in (path, path.parent):
-        if folder.name.lower() in {*_PICTURE_FOLDERS, "det"}:
+        if folder.name.lower() in {*_PICTURE_FOLDERS, "det", "instances_txt"}:
             yield folder.parent.parent if folder.parent.name == "training" else folder.parent
 
 

@@ -86,8 +86,8 @@ def test_several_faults_are_reported_with_both_lines(tmp_path):
         "a.txt:4: the mask overlaps the one on line 3, in frame 1; `mots convert --repair-overlaps` separates them",
     ]
     assert faults(block(0, track=1), block(50, track=1, class_id=2)) == [
-        "a.txt:2: id 1 is in frame 0 twice; see also line 1",
-        "a.txt:4: id 1 is in frame 1 twice; see also line 3",
+        "a.txt:2: id 1 is in frame 0 twice; see also line 1; `mots convert --renumber` parts its classes",
+        "a.txt:4: id 1 is in frame 1 twice; see also line 3; `mots convert --renumber` parts its classes",
     ]
 
 

@@ -52,13 +52,18 @@ def classes_beside(labels: Source) -> dict[int, str]:
     folder = labels.parent
     if folder.name == "gt" and (folder / LABEL_LIST).is_file():
         return read_label_list(folder / LABEL_LIST)
-    folders = [folder]
+    return next(filter(None, map(read_class_file, class_folders(labels))), {})
+
+
+def class_folders(labels: Source) -> list[Source]:
+    """Where the `classes.txt` of a text file of labels may be, nearest first."""
+    folders = [folder := labels.parent]
     if folder.name == "instances_txt":
         folders += folder.parent, dataset_root(folder.parent)
     elif folder.name == "gt":
         sequence = folder.parent
         folders += sequence, sequence.parent, dataset_root(sequence.parent)
-    return next(filter(None, map(read_class_file, folders)), {})
+    return folders
 
 
 def read_lines(path: Source) -> list[str]:

@@ -8,6 +8,7 @@ from mots_cli.formats.tracks.records import FileClass, Numbering, Row, parse_emb
 from mots_cli.formats.tracks.rows import EMPTY_CELL, frame_number, is_number, real_number, whole_number
 
 _MIN_COLUMNS, _FULL_COLUMNS = 6, 10
+_KITTI_COLUMNS = 17
 _SCORE, _CLASS = 6, 7
 _UNSCORED = -1
 _MAX_COORDINATE = 1e9
@@ -47,6 +48,19 @@ class BoxRowParser:
         file_class = _file_class(fields[_CLASS], self._numbering, score == 0) if self._has_class else _NO_CLASS
         embedding = parse_embedding(fields[self._embedding_start :])
         return Row(line, frame, track_id, file_class, None, box, score if self._has_scores else 1.0, embedding)
+
+
+def is_kitti_row(fields: list[str]) -> bool:
+    return len(fields) in (_KITTI_COLUMNS, _KITTI_COLUMNS + 1) and not is_number(fields[2]) and is_number(fields[9])
+
+
+def parse_kitti_row(line: int, fields: list[str]) -> Row:
+    """KITTI tracking: `frame id type`, three values, the box's four edges, seven values in 3D, and perhaps a score."""
+    frame, track_id = frame_number(fields[0]), whole_number(fields[1], "id")
+    left, top, right, bottom = map(real_number, fields[6:10], ("left", "top", "right", "bottom"))
+    score = real_number(fields[_KITTI_COLUMNS], "score") if len(fields) > _KITTI_COLUMNS else 1.0
+    file_class = FileClass(None, fields[2].lower(), "KITTI")
+    return Row(line, frame, track_id, file_class, None, box_of_size(left, top, right - left, bottom - top), score)
 
 
 def box_of_size(left: float, top: float, width: float, height: float) -> Box:

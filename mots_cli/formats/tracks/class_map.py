@@ -18,6 +18,7 @@ _USUAL_NAMES: dict[Numbering, Mapping[int, str]] = {
     "VisDrone": dict(enumerate(_VISDRONE_NAMES.split(), 1)),
     "COCO": {1: "pedestrian", 3: "car"},
     "YOLO": {0: "pedestrian", 2: "car"},
+    "KITTI": {},
     "own": {},
 }
 _ASSUMPTIONS: dict[Numbering, str] = {
@@ -26,6 +27,8 @@ _ASSUMPTIONS: dict[Numbering, str] = {
     "YOLO": "classes were read as COCO's (0 person, 2 car); for your own, put a classes.txt beside the labels",
 }
 _MOTS_IDS = {name: class_id for class_id, name in DEFAULT_CLASSES.items()}
+_NO_CLASS = -1
+"""What box files write where they have no class."""
 _ID_STEP = 100
 """A class whose number is taken moves up by this much."""
 
@@ -66,9 +69,13 @@ def class_key(text: int | str) -> ClassKey:
 
 
 class Labeller:
-    """Gives each row of one file its label, and reports what was assumed, renumbered or left out."""
+    """Gives each row of one file its label, and reports what was assumed, renumbered or left out.
 
-    def __init__(self, declared: Mapping[int, str], reading: Reading) -> None:
+    class_ids: for an export, whose rows come with our class ids, the id of each number that its files use.
+    """
+
+    def __init__(self, declared: Mapping[int, str], reading: Reading, class_ids: Mapping[int, int]) -> None:
+        self._file_numbers = {class_id: number for number, class_id in class_ids.items()}
         self._declared = reading.class_names or declared
         self._categories = reading.category_names
         self._class_map = {class_key(old): class_key(new) for old, new in (reading.class_map or {}).items()}
@@ -159,7 +166,8 @@ class Labeller:
         return Label(number, name, "name" if stated else "masks" if numbering == "MOTS" else "boxes", number)
 
     def _mapped(self, file_class: FileClass, label: Label) -> Label | None:
-        keys = [label.key, canonical_name(label.name), *([-1] if label.basis == "nothing" else [])]
+        keys = [self._file_numbers.get(label.class_id, label.key), canonical_name(label.name)]
+        keys += [_NO_CLASS] if label.basis == "nothing" else []
         target = next((self._class_map[key] for key in keys if key in self._class_map), None)
         if target is None:
             return None
@@ -181,8 +189,8 @@ class Labeller:
         return {**_MOTS_IDS, **known}.get(canonical_name(name), first_free)
 
     def _with_free_id(self, label: Label) -> Label:
-        """One id a name. Class 10 is kept for ignore regions."""
+        """One id a name, spelt as it first was. Class 10 is kept for ignore regions."""
         class_id, name = label.class_id, canonical_name(label.name)
         while class_id == IGNORE_CLASS or canonical_name(self._names.setdefault(class_id, label.name)) != name:
             class_id += _ID_STEP
-        return label._replace(class_id=class_id)
+        return label._replace(class_id=class_id, name=self._names[class_id])

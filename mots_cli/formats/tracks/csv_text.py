@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from mots_cli.core.errors import MotsError, warn
 from mots_cli.formats.tracks.named_fields import layout_of, plain_name
 from mots_cli.formats.tracks.rows import is_comment, wrong_columns
 
@@ -45,12 +46,32 @@ def is_usual_order(header: Header) -> bool:
     if "rle" in places:
         tracks = {"frame": 0, "track_id": 1, "mask_height": 3, "mask_width": 4, "rle": 5}
         scored = {"frame": 0, "score": 5, "rle": 9}
-        return (len(names) == len(tracks) + 1 and tracks.items() <= places.items()) or scored.items() <= places.items()
+        agrees = all(places.get(role, place) == place for role, place in tracks.items())
+        return (len(names) == len(tracks) + 1 and agrees and "score" not in places) or scored.items() <= places.items()
     if names[6:7] in (["flag"], ["consider"], ["notignored"], ["active"], ["mark"]):
         places["score"] = 6
     in_order = all(places.get(role) == place for place, role in enumerate(_BOX_ROLES[: len(names)]))
     usual_tail = _BOX_TAIL.fullmatch("".join(names[7:8])) and all(map(_AFTER_BOX_CLASS.fullmatch, names[8:]))
     return in_order and bool(usual_tail)
+
+
+def fits(header: Header, line: str) -> bool:
+    """Whether a header that was found in a comment is what this first row must be read by."""
+    has_as_many_cells = len(_cells(line, iter(()), header.delimiter)) == len(header.names)
+    return has_as_many_cells and layout_of(header.names).has_frame and not is_usual_order(header)
+
+
+def check_box_heading(line: str, column_count: int, source: str) -> None:
+    """Boxes under a header with unknown names are read by place. That is refused if a known name is elsewhere."""
+    names = _cells(line, iter(()), max(",;\t", key=line.count))
+    names = names if len(names) > 1 else line.split()
+    if len(names) != column_count:
+        return  # A title.
+    places = {role: names.index(key) for role, key in layout_of(tuple(names)).keys.items()}
+    advice = "name them frame, id, left, top, and either width, height or right, bottom"
+    if any(places.get(role, place) != place for place, role in enumerate(_BOX_ROLES[:2])):
+        raise MotsError(f"{source}: cannot tell the box among the columns {', '.join(names)[:200]}; {advice}")
+    warn(f"{source}: its header is not understood, so it is read as MOTChallenge boxes; for other columns, {advice}")
 
 
 def split_records(header: Header, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:

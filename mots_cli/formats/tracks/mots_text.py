@@ -30,7 +30,7 @@ def _is_mask(height: str, width: str, rle: str) -> bool:
         decode_intervals([rle], int(height) * int(width))
     except (OverflowError, ValueError):
         return False
-    return int(height) > 0
+    return int(height) > 1 and int(width) > 2  # VisDrone's class, truncation and occlusion, such as 1,1,1, are not.
 
 
 def parse_track_row(line: int, fields: list[str]) -> Row:

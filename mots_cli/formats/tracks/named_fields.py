@@ -13,21 +13,21 @@ from mots_cli.formats.tracks.rows import frame_number, is_number, real_number, w
 
 # The names that tools give each field, best first, in lower case and without punctuation.
 _NAMES = {
-    "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr framecount fr",
+    "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr framecount timeframe fr f",
     "image_id": "imageid",
     "image": "filename image imagename imagepath file",
     "sequence": "sequence sequencename seq video videoname videoid",
     "time": "time times timesec timeseconds seconds",
-    "track_id": "trackid trackerid trackingid instanceid objectid objid targetid track identity id",
+    "track_id": "trackid trackerid trackingid instanceid objectid objid targetid tid track identity id object",
     "class_id": "classid classindex clsid labelid cls",
     "category_id": "categoryid",
     "class_name": "classname categoryname labelname name",
     "class": "class label category objectcategory type",
     "score": "score confidence conf probability prob",
-    "left": "left bbleft bboxleft xmin x1 xtl bboxx x",
-    "top": "top bbtop bboxtop ymin y1 ytl bboxy y",
-    "right": "right xmax x2 xbr",
-    "bottom": "bottom ymax y2 ybr",
+    "left": "left bbleft bboxleft xmin x1 xtl bboxx x l",
+    "top": "top bbtop bboxtop ymin y1 ytl bboxy y t",
+    "right": "right xmax x2 xbr r",
+    "bottom": "bottom ymax y2 ybr b",
     "centre_x": "xcenter centerx xcentre centrex cx xc",
     "centre_y": "ycenter centery ycentre centrey cy yc",
     "width": "bbwidth bboxwidth bboxw w width",
@@ -48,6 +48,7 @@ _BOX_FORMS = (
     ("bbox",),
     ("corners",),
 )
+_NO_VALUE = {"", "none", "null", "nan", "na", "n/a"}
 _BOX_ROLES = {role for form in _BOX_FORMS for role in form}
 
 
@@ -67,9 +68,23 @@ class Layout(NamedTuple):
         return any(role in self.keys for role in ("frame", "image_id", "image"))
 
 
+class TrackIds:
+    """One file's ids. If the first is text, such as a UUID, each is given a number."""
+
+    def __init__(self) -> None:
+        self.of_names: dict[str, int] = {}
+        self._has_numbers = False
+
+    def number(self, text: str) -> int:
+        if self._has_numbers or (not self.of_names and is_number(text)):
+            self._has_numbers = True
+            return whole_number(text, "track_id")
+        return self.of_names.setdefault(text, len(self.of_names) + 1)
+
+
 def plain_name(name: str) -> str:
-    """`Track ID`, `track_id` and `<trackId>` are one name."""
-    return re.sub(r"[^a-z0-9]", "", name.lower())
+    """`Track ID`, `track_id` and `<trackId>` are one name, and a unit such as `(px)` is no part of it."""
+    return re.sub(r"[(\[](px|pixels?)[)\]]|_px$|[^a-z0-9]", "", name.lower())
 
 
 @lru_cache(maxsize=64)
@@ -94,7 +109,7 @@ def layout_of(names: tuple[str, ...]) -> Layout:
     return Layout(keys, box_form, tuple(name for name in names if name not in keys.values()))
 
 
-def parse_entry(line: int, entry: Mapping[str, Any], reading: Reading) -> Row:
+def parse_entry(line: int, entry: Mapping[str, Any], reading: Reading, track_ids: TrackIds) -> Row:
     """Raises ValueError with the cause. Fields that mean nothing here are kept as the row's `extra`."""
     if not isinstance(entry, dict):
         raise ValueError(f"expected an object with named fields, not {str(entry)[:30]}")
@@ -102,7 +117,7 @@ def parse_entry(line: int, entry: Mapping[str, Any], reading: Reading) -> Row:
     fields = {role: entry[key] for role, key in layout.keys.items() if entry[key] not in (None, "")}
     extra = {name: entry[name] for name in layout.extras}
     frame, image = _frame_and_image(fields, layout)
-    if extra.get("image_id") == frame:
+    if str(extra.get("image_id")) == str(frame):
         del extra["image_id"]
     time = fields.get("time")
     if time is not None and not is_number(str(time)):
@@ -111,7 +126,7 @@ def parse_entry(line: int, entry: Mapping[str, Any], reading: Reading) -> Row:
     return Row(
         line,
         frame,
-        _track_id(fields, entry),
+        _track_id(fields, entry, track_ids),
         _file_class(fields, has_mask=mask is not None),
         mask,
         None if mask else _box(fields, layout),
@@ -150,10 +165,10 @@ def _required(fields: dict[str, Any], role: str, layout: Layout) -> Any:
     return fields[role]
 
 
-def _track_id(fields: dict[str, Any], entry: Mapping[str, Any]) -> int:
+def _track_id(fields: dict[str, Any], entry: Mapping[str, Any], track_ids: TrackIds) -> int:
     attributes = entry.get("attributes")
     track_id = fields.get("track_id", attributes.get("track_id") if isinstance(attributes, dict) else None)
-    return NO_TRACK if track_id is None else whole_number(str(track_id), "track_id")
+    return NO_TRACK if str(track_id).lower() in _NO_VALUE else track_ids.number(str(track_id))
 
 
 def _score(fields: dict[str, Any], layout: Layout) -> float:

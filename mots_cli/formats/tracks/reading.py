@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-from mots_cli.core.errors import Faults, MotsError
+from mots_cli.core.errors import Faults, MotsError, counted, warn
 from mots_cli.formats.tracks import csv_text, mots_text
-from mots_cli.formats.tracks.box_text import BoxRowParser, is_box_row
-from mots_cli.formats.tracks.named_fields import entries_of_video_result, layout_of, parse_entry
+from mots_cli.formats.tracks.box_text import BoxRowParser, is_box_row, is_kitti_row, parse_kitti_row
+from mots_cli.formats.tracks.named_fields import TrackIds, entries_of_video_result, layout_of, parse_entry
 from mots_cli.formats.tracks.records import Reading, Row
 from mots_cli.formats.tracks.rows import is_comment, split_rows, wrong_columns
 from mots_cli.formats.tracks.yolo_text import is_yolo_row
@@ -31,6 +31,7 @@ class _ColumnFormat(NamedTuple):
 _COLUMN_FORMATS = (
     _ColumnFormat(mots_text.is_track_row, lambda _: mots_text.parse_track_row, "frame id class height width rle"),
     _ColumnFormat(mots_text.is_scored_row, lambda _: mots_text.parse_scored_row, "frame, box, score, class, mask"),
+    _ColumnFormat(is_kitti_row, lambda _: parse_kitti_row, "KITTI tracking"),
     _ColumnFormat(is_box_row, BoxRowParser, "frame, id, x, y, width, height, ..."),
 )
 
@@ -46,20 +47,28 @@ class DatasetDocumentError(Exception):
 def read_rows(stream: Iterable[str], faults: Faults, reading: Reading) -> Iterator[Row]:
     """Rows in the file's order, each as soon as its line has come. Faulty lines are added to `faults`."""
     lines = enumerate(stream, 1)
-    head = []
+    head: list[str] = []
+    heading = commented_header = None
     for number, line in lines:
         head.append(line)
-        text = line.strip()
-        if not text or text.startswith(_JSON_COMMENTS) or is_comment(text):
-            continue
+        text, rest = line.strip(), chain([(number, line)], lines)
         if text.startswith(("[", "{")):
-            return _json_rows(chain([(number, line)], lines), faults, reading)
-        header = csv_text.find_header(line)
-        if header and not csv_text.is_usual_order(header):
-            return _csv_rows(header, lines, faults, reading)
-        if header or _is_data(line):
+            return _json_rows(rest, faults, reading)
+        if not text or text.startswith(_JSON_COMMENTS) or is_comment(text):
+            # NumPy's savetxt writes its header as a comment.
+            commented_header = csv_text.find_header(text.lstrip("# ")) or commented_header
+        elif header := csv_text.find_header(line):
+            if not csv_text.is_usual_order(header):
+                return _csv_rows(header, lines, faults, reading)
+            heading = None
             break
-    return _column_rows(split_rows(chain(head, (line for _, line in lines))), faults)
+        elif _is_data(line):
+            if commented_header and csv_text.fits(commented_header, line):
+                return _csv_rows(commented_header, rest, faults, reading)
+            break
+        else:
+            heading = line
+    return _column_rows(split_rows(chain(head, (line for _, line in lines))), faults, heading)
 
 
 def _is_data(line: str) -> bool:
@@ -68,7 +77,8 @@ def _is_data(line: str) -> bool:
     return len(fields) > _LEAST_NUMBERS_IN_A_ROW and fields[0][0].isdigit()
 
 
-def _column_rows(records: Iterator[tuple[int, list[str]]], faults: Faults) -> Iterator[Row]:
+def _column_rows(records: Iterator[tuple[int, list[str]]], faults: Faults, heading: str | None) -> Iterator[Row]:
+    """`heading` is the last line of words above the rows, unless that is the usual header."""
     for first_line, first in records:
         kind = next((kind for kind in _COLUMN_FORMATS if kind.recognises(first)), None)
         if is_yolo_row(first):
@@ -79,6 +89,8 @@ def _column_rows(records: Iterator[tuple[int, list[str]]], faults: Faults) -> It
         faults.add(first_line, wrong_columns(first, expected))
     else:
         return
+    if heading and kind.make_parser is BoxRowParser:
+        csv_text.check_box_heading(heading, len(first), faults.source)
     parse, count = kind.make_parser(first), len(first)
     for line, fields in chain([(first_line, first)], records):
         try:
@@ -161,8 +173,11 @@ def _by_frame(entries: list[Any]) -> Iterator[tuple[int, Any]]:
 def _parsed(
     records: Iterable[tuple[int, Record]], as_entry: Callable[[Record], Any], faults: Faults, reading: Reading
 ) -> Iterator[Row]:
+    track_ids = TrackIds()
     for line, record in records:
         try:
-            yield parse_entry(line, as_entry(record), reading)
+            yield parse_entry(line, as_entry(record), reading, track_ids)
         except _BAD_VALUE as error:
             faults.add(line, error)
+    if track_ids.of_names:
+        warn(f"{faults.source}: numbered {counted(len(track_ids.of_names), 'track')} from 1, since their ids are text")

@@ -15,7 +15,7 @@ ClassKey = int | str
 """A class's number, or its name in lower case."""
 ClassMap = Mapping[ClassKey, ClassKey]
 """The classes to keep, each with its new number or name."""
-Numbering = Literal["MOTS", "MOTChallenge", "VisDrone", "COCO", "YOLO", "own"]
+Numbering = Literal["MOTS", "MOTChallenge", "VisDrone", "COCO", "YOLO", "KITTI", "own"]
 """Whose class numbers a format uses, unless something names its classes."""
 
 UNNUMBERED = -1

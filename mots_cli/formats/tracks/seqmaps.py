@@ -57,6 +57,6 @@ def read_sequence_info(folder: Source, key: str) -> float | None:
             # A section of our own comes first, for files that were typed without theirs.
             info.read_file(["[DEFAULT]", *(line.strip() for line in lines)], str(path))
         values = [section[key] for section in info.values() if section.get(key)]
-        return real_number(values[0], key) if values else None
+        return real_number(values[0].strip('"'), key) if values else None
     except (configparser.Error, ValueError) as error:
         raise MotsError(f"{path}: {' '.join(str(error).split())}") from None

@@ -6,21 +6,31 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from itertools import chain, groupby, pairwise
-from operator import attrgetter
-from pathlib import Path, PurePosixPath
+from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from mots_cli.core.errors import Faults, MotsError, counted, warn
+from mots_cli.core.errors import Faults, counted, warn
 from mots_cli.core.masks import boxes_of
 from mots_cli.core.structures import IGNORE_CLASS, NO_TRACK, FrameSegments, Segment
-from mots_cli.formats.datasets.classes import classes_beside
+from mots_cli.formats.datasets.classes import class_folders, classes_beside
+from mots_cli.formats.datasets.layouts import CLASS_FILE, LABEL_LIST
 from mots_cli.formats.tracks.checks import check_rles, valid_tracks
 from mots_cli.formats.tracks.class_map import IGNORE_REGION, Labeller
 from mots_cli.formats.tracks.class_names import IGNORE_NAME, names_file, read_names_file
+from mots_cli.formats.tracks.pictures import number_pictures, picture_key
 from mots_cli.formats.tracks.plain_text import starts_ascend
 from mots_cli.formats.tracks.reading import DatasetDocumentError, read_rows
 from mots_cli.formats.tracks.records import UNNUMBERED, ClassMap, FileClass, Reading, Row, Size
+from mots_cli.formats.tracks.row_streams import (
+    alike_rows,
+    frame_of,
+    frames_ascend,
+    kept_in_order,
+    of_one_video,
+    peek,
+    whole_frames,
+)
 from mots_cli.system.files import STANDARD_STREAM, Source, can_rewind, open_text, source_name
 
 if TYPE_CHECKING:
@@ -30,7 +40,6 @@ _ROWS_CHECKED_AT_ONCE = 400
 _BYTES_SORTED_IN_MEMORY = 4_000_000
 """A larger file is first read through, so that it need not be held if its frames are in order."""
 _BOX_FILES = ("MOTChallenge", "VisDrone")
-_by_frame = attrgetter("frame")
 
 
 class TrackSource:
@@ -54,6 +63,10 @@ class TrackSource:
     def rows(self, reading: Reading, faults: Faults) -> Iterator[Row]:
         """Every row, in any order. Faulty ones are added to `faults`."""
         raise NotImplementedError
+
+    def labeller(self, reading: Reading) -> Labeller:
+        """What gives these rows their classes."""
+        return Labeller(self.classes, reading, self.labels.class_ids if self.labels else {})
 
     def frames(self, class_map: ClassMap | None = None, frame_size: Size | None = None) -> Iterator[FrameSegments]:
         """Each frame that has rows, in order, with all that they hold. Raises MotsError for a faulty row."""
@@ -83,16 +96,16 @@ class TrackSource:
 
     def read(self, reading: Reading, wait: bool = True, alike: bool = False) -> Iterator[FrameSegments]:
         """As `frames`. With `alike`, every row must have the first one's size of mask and length of embedding."""
-        faults, labeller = Faults(self.name), Labeller(self.classes, reading)
+        faults, labeller = Faults(self.name), self.labeller(reading)
         is_live = self.is_pipe and not wait
         rows = self._noting_first(self._rows_in_order(reading, faults, is_live))
         flagged = 0
-        for batch in _whole_frames(_alike(rows, faults) if alike else rows, 1 if is_live else _ROWS_CHECKED_AT_ONCE):
+        for batch in whole_frames(alike_rows(rows, faults) if alike else rows, 1 if is_live else _ROWS_CHECKED_AT_ONCE):
             masked = [(row.line, row.mask) for row in batch if row.mask]
             check_rles(masked, faults)
             faults.raise_any()
             mask_boxes = iter(boxes_of([mask for _, mask in masked]))
-            for frame, frame_rows in groupby(batch, _by_frame):
+            for frame, frame_rows in groupby(batch, frame_of):
                 segments = []
                 for row in frame_rows:
                     box = next(mask_boxes) if row.mask else row.box
@@ -109,10 +122,10 @@ class TrackSource:
             warn(f"{self.name}: read {counted(flagged, 'box')} with a 0 in the seventh column as ignore regions")
 
     def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterable[Row]:
-        return sorted(self.rows(reading, faults), key=_by_frame)
+        return sorted(self.rows(reading, faults), key=frame_of)
 
     def _noting_first(self, rows: Iterable[Row]) -> Iterator[Row]:
-        first, rows = _peek(rows)
+        first, rows = peek(rows)
         if first:
             is_video = first.file_class.numbering in _BOX_FILES or self.needs_frame_size
             self.counts_from_one = is_video and first.frame > 0
@@ -127,7 +140,11 @@ class FileSource(TrackSource):
         if self.is_pipe:
             super().__init__(path, [path], {})
         else:
-            beside = [names_file(path), path.parent / "classes.txt", path.parent / "labels.txt"]
+            beside = [
+                names_file(path),
+                path.parent / LABEL_LIST,
+                *(folder / CLASS_FILE for folder in class_folders(path)),
+            ]
             files = [path, *(file for file in beside if file.is_file())]
             super().__init__(path, files, read_names_file(path) or classes_beside(path))
 
@@ -162,10 +179,10 @@ class FileSource(TrackSource):
             )
 
     def _one_sequence(self, stream: TextIO, reading: Reading, faults: Faults) -> Iterator[Row]:
-        first, rows = _peek(self._parsed(stream, reading, faults))
+        first, rows = peek(self._parsed(stream, reading, faults))
         if first and first.frame == UNNUMBERED:
             rows = iter(number_pictures(list(rows), self.name))
-        return _of_one_video(first.sequence, rows, faults) if first and first.sequence is not None else rows
+        return of_one_video(first.sequence, rows, faults) if first and first.sequence is not None else rows
 
     def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterator[Row]:
         with open_text(self.path) as stream:
@@ -174,7 +191,7 @@ class FileSource(TrackSource):
             rows = self._one_sequence(stream, reading, faults)
             # A JSON array has come whole by the time that its first row is out.
             yield from (
-                _kept_in_order(rows, faults) if is_live and faults.unit == "line" else sorted(rows, key=_by_frame)
+                kept_in_order(rows, faults) if is_live and faults.unit == "line" else sorted(rows, key=frame_of)
             )
 
     def _is_large_and_in_order(self, stream: TextIO, reading: Reading) -> bool:
@@ -185,7 +202,7 @@ class FileSource(TrackSource):
         is_in_order = is_large and starts_ascend(stream)
         if is_large and not is_in_order:  # Its lines may start with something else than the frame.
             stream.seek(start)
-            is_in_order = _ascend(self._one_sequence(stream, reading, Faults(self.name)))
+            is_in_order = frames_ascend(self._one_sequence(stream, reading, Faults(self.name)))
         stream.seek(start)
         return is_in_order
 
@@ -254,88 +271,6 @@ def read_labels(path: Source, classes: Mapping[int, str] | None = None) -> dict[
     """A text file of ground truth by frame, checked: each id once in a frame, and masks disjoint and of one size."""
     source = FileSource(path)
     return dict(valid_tracks(source.read(Reading(class_names=classes or {})), source.name))
-
-
-def picture_key(name: str) -> str:
-    """A picture's file name without its folder or suffix, which is what every tool's name for it shares."""
-    path = PurePosixPath(name.replace("\\", "/"))
-    return path.stem if path.suffix[1:2].isalpha() else path.name
-
-
-def number_pictures(rows: list[Row], source: str) -> list[Row]:
-    """Rows that name their pictures, with the frame numbers that those pictures would get in a folder."""
-    from mots_cli.formats.datasets.frame_names import numbers_in_names, places_in_order
-
-    names = sorted({picture_key(str(row.image)) for row in rows})
-    if not (numbers := numbers_in_names(names)):
-        numbers = places_in_order(names)
-        warn(f"{source}: its {counted(len(names), 'picture')} have no frame numbers, so they count from 0 by name")
-    frames = dict(zip(names, numbers, strict=True))
-    return [row._replace(frame=frames[picture_key(str(row.image))]) for row in rows]
-
-
-def _peek(rows: Iterable[Row]) -> tuple[Row | None, Iterator[Row]]:
-    """The first row, and all the rows."""
-    rest = iter(rows)
-    first = next(rest, None)
-    return first, chain([first], rest) if first else rest
-
-
-def _ascend(rows: Iterable[Row]) -> bool:
-    return all(earlier.frame <= later.frame for earlier, later in pairwise(rows))
-
-
-def _kept_in_order(rows: Iterable[Row], faults: Faults) -> Iterator[Row]:
-    latest = 0
-    for row in rows:
-        if row.frame < latest:
-            cause = f"frame {row.frame} comes after frame {latest}; a pipe must be in order; pass the file itself"
-            faults.add(row.line, cause)
-        faults.raise_any()
-        latest = row.frame
-        yield row
-
-
-def _of_one_video(video: str, rows: Iterable[Row], faults: Faults) -> Iterator[Row]:
-    for row in rows:
-        if row.sequence != video:
-            raise MotsError(
-                f"{faults.place(row.line)}: holds the videos {video} and {row.sequence}; "
-                "name this file by itself, rather than its folder or a pipe, to have them read apart"
-            )
-        yield row
-
-
-def _alike(rows: Iterable[Row], faults: Faults) -> Iterator[Row]:
-    first, rows = _peek(rows)
-    if not first:
-        return
-    expected = _shape(first)
-    for row in rows:
-        if _shape(row) == expected:
-            yield row
-        else:
-            place = faults.reference(first.line)
-            faults.add(row.line, f"this is {_described(*_shape(row))}, but there is {_described(*expected)} {place}")
-
-
-def _shape(row: Row) -> tuple[Size | None, int]:
-    return row.mask[:2] if row.mask else None, 0 if row.embedding is None else len(row.embedding)
-
-
-def _described(size: Size | None, embedding_length: int) -> str:
-    shape = f"a mask of height and width {size[0]} {size[1]}" if size else "a box without a mask"
-    return f"{shape} with an embedding of length {embedding_length}" if embedding_length else shape
-
-
-def _whole_frames(rows: Iterable[Row], least_rows: int) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    for _, frame_rows in groupby(rows, _by_frame):
-        batch += frame_rows
-        if len(batch) >= least_rows:
-            yield batch
-            batch = []
-    yield batch
 
 
 def _is_flagged(row: Row) -> bool:

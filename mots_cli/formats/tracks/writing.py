@@ -11,6 +11,7 @@ from typing import Any, ClassVar, TextIO
 from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.core.structures import BOX_CLASS, IGNORE_CLASS, Segment
 from mots_cli.core.text_tables import spreadsheet_text
+from mots_cli.formats.datasets.classes import canonical_name
 from mots_cli.formats.tracks.class_names import MOTS_CLASSES, class_name_of, write_names_file
 from mots_cli.formats.tracks.mots_text import format_tracks
 from mots_cli.system.files import STANDARD_STREAM, text_output
@@ -19,7 +20,7 @@ CSV_COLUMNS = (
     *("frame", "time", "track_id", "class", "score", "left", "top", "width", "height", "area"),
     *("class_id", "mask_height", "mask_width", "rle"),
 )
-_COCO_CATEGORIES = {"pedestrian": 1, "person": 1, "car": 3}
+_COCO_CATEGORIES = {"pedestrian": 1, "car": 3}
 _OTHER_CATEGORIES_FROM = 100
 _NO_CLASS, _CHALLENGE_CAR = -1, 3
 
@@ -88,10 +89,13 @@ class _BoxWriter(_Writer):
         name = class_name_of(segment)
         if name not in self._class_numbers:
             number = segment.class_id
-            if name == MOTS_CLASSES.get(number):
+            if canonical_name(name) == MOTS_CLASSES.get(number):
                 number = _NO_CLASS if number == BOX_CLASS else _CHALLENGE_CAR
+            wanted = number
             while number in self._class_numbers.values():
                 number += _OTHER_CATEGORIES_FROM
+            if number != wanted:
+                warn(f"{name} is written as class {number}, since another class has the number {wanted}")
             self._class_numbers[name] = number
         return self._class_numbers[name]
 
@@ -243,7 +247,7 @@ def json_entry(frame: int, segment: Segment) -> dict[str, Any]:
         "bbox": _corner_and_size(segment),
         "image_id": extra.get("image_id", frame),
         "class_id": segment.class_id,
-        "category_id": _COCO_CATEGORIES.get(name, _OTHER_CATEGORIES_FROM + segment.class_id),
+        "category_id": _COCO_CATEGORIES.get(canonical_name(name), _OTHER_CATEGORIES_FROM + segment.class_id),
     }
     if segment.mask:
         entry["segmentation"] = segment.mask.to_coco()

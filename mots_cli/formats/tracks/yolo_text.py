@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from mots_cli.core.errors import Faults, MotsError
+from mots_cli.core.errors import Faults, MotsError, counted, warn
 from mots_cli.core.masks import check_size
 from mots_cli.core.structures import NO_TRACK
 from mots_cli.formats.tracks.records import FileClass, Reading, Row, Size
@@ -16,6 +16,8 @@ from mots_cli.formats.tracks.rows import is_number, real_number, split_rows, who
 from mots_cli.system.files import Source, open_text
 
 _BOX_VALUES, _LEAST_POLYGON_VALUES = 4, 6
+_POSE_VALUES = 17 * 3
+"""After its box, a pose has the x, y and visibility of each of COCO's keypoints."""
 _SHARES = (-0.01, 1.01)
 _FILES_LOOKED_AT = 20
 
@@ -65,7 +67,12 @@ def are_yolo_files(files: Sequence[Source]) -> bool:
 
 def read_yolo_rows(files: Mapping[int, Source], reading: Reading) -> Iterator[Row]:
     """The rows of each frame's file, in the order of `files`. A row's `line` is its frame."""
-    style = _find_style([values for file in files.values() for values in _endings(file)])
+    endings = [ending for file in files.values() for ending in _endings(file)]
+    is_pose = len(endings) > 1 and all(0 <= count - _BOX_VALUES - _POSE_VALUES <= 2 for count, _ in endings)
+    skipped = _POSE_VALUES if is_pose else 0
+    style = _find_style([(count - skipped, is_id) for count, is_id in endings])
+    if is_pose:
+        warn(f"{next(iter(files.values())).parent}: read {counted(len(endings), 'pose')} as boxes, without keypoints")
     for frame, file in files.items():
         size = reading.image_sizes.get(file.stem, reading.frame_size)
         if size is None:
@@ -76,6 +83,7 @@ def read_yolo_rows(files: Mapping[int, Source], reading: Reading) -> Iterator[Ro
         faults = Faults(str(file))
         with open_text(file) as lines:
             for line, fields in split_rows(lines):
+                del fields[1 + _BOX_VALUES : 1 + _BOX_VALUES + skipped]
                 try:
                     yield _parse_row(frame, fields, style, size)._replace(image=file.stem)
                 except ValueError as error:

@@ -47,6 +47,16 @@ def read_changed(source: TrackSource, changes: Changes, frame_size: Size | None)
         warn(f"{source.name}: holds no objects{' of the classes that were kept' * bool(changes.class_map)}")
 
 
+def with_corners_from_one(frames: Iterable[FrameSegments]) -> Iterator[FrameSegments]:
+    """COCO and YOLO count pixels from 0, and MOTChallenge from 1. Its writer moves only the boxes of masks itself."""
+
+    def moved(segment: Segment) -> Segment:
+        left, top, right, bottom = segment.box
+        return segment if segment.mask else segment._replace(box=(left + 1, top + 1, right + 1, bottom + 1))
+
+    return ((frame, list(map(moved, segments))) for frame, segments in frames)
+
+
 def _repaired(frames: Iterable[FrameSegments], source: str) -> Iterator[FrameSegments]:
     trimmed = covered = 0
     for frame, segments in frames:

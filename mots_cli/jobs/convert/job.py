@@ -13,7 +13,7 @@ from mots_cli.formats.tracks.checks import valid_tracks
 from mots_cli.formats.tracks.records import Reading, Size
 from mots_cli.formats.tracks.sources import TrackSource
 from mots_cli.formats.tracks.writing import choose_format, suffix_of, track_writer
-from mots_cli.jobs.convert.changes import Changes, read_changed
+from mots_cli.jobs.convert.changes import Changes, read_changed, with_corners_from_one
 from mots_cli.jobs.sequences import for_each_sequence, output_paths
 from mots_cli.system.files import Source, refuse_overwriting
 
@@ -78,6 +78,8 @@ class ConversionJob:
         target = TARGETS[form or "mots"]
         if target.container == "dataset" and footage and self.changes.frame_offset is None:
             frames = _numbered_as(footage, source, frames)
+        if form == "boxes" and (source.labels or source.needs_frame_size):
+            frames = with_corners_from_one(frames)
         yield from valid_tracks(frames, source.name) if target.needs_valid_tracks else frames
 
     def _counts_from_zero(self, sources: Sequences) -> bool | None:
