@@ -20,8 +20,9 @@ class Outcome(NamedTuple):
     returncode: int
 
 
-def run(line, stdin="", expect=0):
-    """Run `mots LINE` with a real pipe as its standard input, and check its exit code unless `expect` is None."""
+def run(*arguments, stdin="", expect=0):
+    """Run `mots` with a real pipe as its standard input, and check its exit code. A lone argument is a whole line."""
+    words = shlex.split(arguments[0]) if len(arguments) == 1 else list(map(str, arguments))
     stdout, stderr, code = io.StringIO(), io.StringIO(), 0
     reading_end, writing_end = os.pipe()
     threading.Thread(target=_feed, args=(writing_end, stdin), daemon=True).start()
@@ -34,10 +35,10 @@ def run(line, stdin="", expect=0):
     ):
         warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=stderr)
         try:
-            app(shlex.split(line), prog_name="mots")
+            app(words, prog_name="mots")
         except SystemExit as stop:
             code = stop.code
-    assert expect in (None, code), stderr.getvalue()
+    assert code == expect, stderr.getvalue()
     return Outcome(stdout.getvalue(), stderr.getvalue(), code)
 
 

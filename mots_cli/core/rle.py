@@ -48,6 +48,23 @@ def decode_intervals(counts: Sequence[str], pixel_counts: np.ndarray | int) -> I
     """The runs of every mask, in 32 bits. Raises ValueError with the cause if any mask is faulty."""
     if not counts:
         return Intervals(*np.zeros((3, 0), np.int32))
+    pair_counts, lengths, stop = _decode_pairs(counts, pixel_counts)
+    has_pixels = lengths > 0
+    owners_of_empty_runs = pair_counts.cumsum().searchsorted(np.flatnonzero(~has_pixels), "right")
+    run_counts = pair_counts - np.bincount(owners_of_empty_runs, minlength=len(counts))
+    owner = np.arange(len(counts), dtype=np.int32).repeat(run_counts)
+    stop = stop[has_pixels]
+    return Intervals(owner, stop - lengths[has_pixels], stop)
+
+
+def validate(counts: Sequence[str], pixel_counts: np.ndarray | int) -> None:
+    """Raises ValueError with the cause if any mask is faulty."""
+    if counts:
+        _decode_pairs(counts, pixel_counts)
+
+
+def _decode_pairs(counts: Sequence[str], pixel_counts: np.ndarray | int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each mask's number of pairs, and for each pair the length of its run and the pixel at which that stops."""
     pairs = _read_pairs(counts)
     last_pair = pairs.counts.cumsum() - 1
     first_pair = last_pair + 1 - pairs.counts
@@ -61,12 +78,7 @@ def decode_intervals(counts: Sequence[str], pixel_counts: np.ndarray | int) -> I
     if (covered != pixel_counts).any():
         expected = np.ravel(pixel_counts)[0]
         raise ValueError(f"the RLE is cut short or corrupt: it covers {covered[0]} pixels, not {expected}")
-    has_pixels = lengths > 0
-    owners_of_empty_runs = last_pair.searchsorted(np.flatnonzero(~has_pixels))
-    run_counts = pairs.counts - np.bincount(owners_of_empty_runs, minlength=len(counts))
-    owner = np.arange(len(counts), dtype=np.int32).repeat(run_counts)
-    stop = stop[has_pixels]
-    return Intervals(owner, stop - lengths[has_pixels], stop)
+    return pairs.counts, lengths, stop
 
 
 def _read_pairs(counts: Sequence[str]) -> _Pairs:

@@ -10,6 +10,7 @@ from mots_cli.core.structures import BOX_CLASS, DEFAULT_CLASSES, IGNORE_CLASS
 from mots_cli.formats.datasets.classes import canonical_name
 from mots_cli.formats.tracks.class_map import Label
 from mots_cli.formats.tracks.class_names import is_unnamed
+from mots_cli.formats.tracks.records import BOX_NUMBERINGS
 from mots_cli.scoring.comparison import MATCH_IOU
 from mots_cli.scoring.overlaps import Overlaps
 from mots_cli.scoring.tables import BoxTable, TrackTable
@@ -79,7 +80,7 @@ def _true_class(
     by_name = {canonical_name(other.name): class_id for class_id, other in known.items()}
     number = label.class_id if label.basis == "number" else label.key
     by_number = next((class_id for class_id, other in known.items() if other.key == number), None)
-    truth_basis = "boxes" if truth.numbering in ("MOTChallenge", "VisDrone") else "masks"
+    truth_basis = "boxes" if truth.numbering in BOX_NUMBERINGS else "masks"
     if label.basis in ("number", truth_basis) or is_unnamed(label.name):
         return by_number
     if canonical_name(label.name) in by_name:

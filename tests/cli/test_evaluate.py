@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.in_process import run
 from tests.support import as_text, block, mots, two_movers, write_tracks
 
 KEYS = (
@@ -25,7 +26,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def scores(*arguments, **options):
-    return json.loads(mots("evaluate", *arguments, "--json", **options).stdout)
+    return json.loads(run("evaluate", *arguments, "--json", **options).stdout)
 
 
 def test_json_shape_and_ranking(folder):
@@ -38,8 +39,8 @@ def test_json_shape_and_ranking(folder):
 
 def test_files_zips_and_pipes_agree(folder):
     shutil.make_archive("poor", "zip", folder, "poor")
-    assert scores("gt", "poor.zip") == scores("gt", "poor")
-    piped = scores("gt/a.txt", "-", stdin=(folder / "poor/a.txt").read_text())
+    assert scores("gt", "poor.zip") == json.loads(mots("evaluate", "gt", "poor", "--json").stdout)
+    piped = json.loads(mots("evaluate", "gt/a.txt", "-", "--json", stdin=(folder / "poor/a.txt").read_text()).stdout)
     assert piped["results"]["stdin"] == scores("gt", "poor", "--sequence", "a")["results"]["poor"]
 
 
@@ -48,7 +49,7 @@ def test_modsp_counts_unmatched_frames_of_the_stated_length_as_one(folder):
     (folder / "root/S/seqinfo.ini").write_text("[Sequence]\nseqLength=10\n")
     result = as_text([[block(0, width=12, track=1)]], first=1)
     assert scores("root", "-", stdin=result)["results"]["stdin"]["car"]["combined"]["MODSP"] == pytest.approx(96)
-    assert "S runs from 1 to 10" in mots("evaluate", "root", "-", stdin="11" + result[1:], expect=2).stderr
+    assert "S runs from 1 to 10" in run("evaluate", "root", "-", stdin="11" + result[1:], expect=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -69,14 +70,14 @@ def test_modsp_counts_unmatched_frames_of_the_stated_length_as_one(folder):
 )
 def test_gates(folder, options, code, message):
     if "old.json" in options:
-        mots("evaluate", "gt", "good", "-o", "old.json")
-    assert message in mots("evaluate", "gt", "poor", *options.split(), expect=code).stderr
+        run("evaluate", "gt", "good", "-o", "old.json")
+    assert message in run("evaluate", "gt", "poor", *options.split(), expect=code).stderr
 
 
 def test_reports_for_machines(folder):
     (folder / "poor").rename(name := "=a<b|c")
     outputs = "-o r.csv -o r.md -o r.xml --plot r.png --fail-under HOTA=60"
-    mots("evaluate", "gt", name, *outputs.split(), expect=1)
+    run("evaluate", "gt", name, *outputs.split(), expect=1)
     rows = list(csv.DictReader((folder / "r.csv").read_text().splitlines()))
     assert (len(rows), rows[2]["result"], rows[2]["sequence"], rows[2]["FN"]) == (6, f"'{name}", "combined", "16")
     assert "| car | combined | 50.0 |" in (folder / "r.md").read_text()
@@ -92,7 +93,7 @@ def test_events(folder):
 
 
 def test_an_empty_result_is_all_misses_with_a_warning(folder):
-    done = mots("evaluate", "gt/a.txt", "-", "--json")
+    done = run("evaluate", "gt/a.txt", "-", "--json")
     assert done.stderr == "warning: <stdin> is empty, so all its objects are misses\n"
     assert json.loads(done.stdout)["results"]["stdin"]["car"]["combined"]["FN"] == 16
 
@@ -114,18 +115,18 @@ def test_a_class_without_ground_truth_is_undefined_and_own_names_work(folder):
     ],
 )
 def test_a_mismatch_is_never_a_silently_low_score(folder, result, message, remedy):
-    assert message in mots("evaluate", "gt/a.txt", "-", stdin=result, expect=2).stderr
+    assert message in run("evaluate", "gt/a.txt", "-", stdin=result, expect=2).stderr
     if remedy:
-        mots("evaluate", "gt/a.txt", "-", *remedy, "--fail-under", "HOTA=100", stdin=result)
+        run("evaluate", "gt/a.txt", "-", *remedy, "--fail-under", "HOTA=100", stdin=result)
 
 
 def test_the_right_file_is_blamed_and_a_missing_sequence_is_named(folder):
     write_tracks(folder / "gt/b.txt", [[block(0, track=1), block(5, track=2)]])
-    assert mots("evaluate", "gt", "good", expect=2).stderr.startswith("error: gt/b.txt:2: the mask overlaps")
+    assert run("evaluate", "gt", "good", expect=2).stderr.startswith("error: gt/b.txt:2: the mask overlaps")
     (folder / "good/b.txt").unlink()
-    assert "good has no sequence b" in mots("evaluate", "gt", "good", expect=2).stderr
+    assert "good has no sequence b" in run("evaluate", "gt", "good", expect=2).stderr
     (folder / "chosen").write_text("name\na\n")
-    mots("evaluate", "gt", "good", "--seqmap", "chosen")
+    run("evaluate", "gt", "good", "--seqmap", "chosen")
 
 
 def test_trackrcnn_on_kitti_gives_the_published_row(real_data, trackeval):
@@ -149,4 +150,4 @@ def test_trackrcnn_on_mots20_and_its_shifted_copy(real_data, trackeval):
     assert [round(combined[key], 3) for key in ("sMOTSA", "HOTA", "IDS")] == [53.153, 39.780, 68]
     rows = [row.split(" ", 1) for row in result.read_text().splitlines(keepends=True)]
     shifted = "".join(f"{int(frame) - 1} {rest}" for frame, rest in rows)
-    assert "--frame-offset 1" in mots("evaluate", truth, "-", stdin=shifted, expect=2).stderr
+    assert "--frame-offset 1" in run("evaluate", truth, "-", stdin=shifted, expect=2).stderr

@@ -41,7 +41,8 @@ class BoxRowParser:
 
     def __call__(self, line: int, fields: list[str]) -> Row:
         frame, track_id = frame_number(fields[0]), whole_number(fields[1], "id")
-        box = box_of_size(*map(real_number, fields[2:6], ("x", "y", "width", "height")))
+        left, top = real_number(fields[2], "x"), real_number(fields[3], "y")
+        box = box_of_size(left, top, real_number(fields[4], "width"), real_number(fields[5], "height"))
         score = real_number(fields[_SCORE], "confidence") if len(fields) > _SCORE else _UNSCORED
         # -1 means "no score", unless other rows show that it is one value among many.
         self._has_scores = self._has_scores or score != _UNSCORED

@@ -7,14 +7,14 @@ import numpy as np
 
 from mots_cli.core.errors import Faults, MotsError
 from mots_cli.core.masks import Mask, overlapping_pairs
-from mots_cli.core.rle import decode_intervals
+from mots_cli.core.rle import validate
 from mots_cli.core.structures import IGNORE_CLASS, NO_TRACK, FrameSegments
 
 
 def check_rles(masks: Sequence[tuple[int, Mask]], faults: Faults) -> None:
     """Add a fault for each of these lines whose RLE is corrupt. They are tried one by one only if some are."""
     try:
-        decode_intervals([mask.counts for _, mask in masks], np.array([mask.height * mask.width for _, mask in masks]))
+        validate([mask.counts for _, mask in masks], np.array([mask.height * mask.width for _, mask in masks]))
     except ValueError:
         for line, mask in masks:
             if cause := _rle_fault(mask.counts, mask.height * mask.width):
@@ -23,7 +23,7 @@ def check_rles(masks: Sequence[tuple[int, Mask]], faults: Faults) -> None:
 
 def _rle_fault(counts: str, pixel_count: int) -> str | None:
     try:
-        decode_intervals([counts], pixel_count)
+        validate([counts], pixel_count)
     except ValueError as error:
         if "\\\\" in counts and not _rle_fault(counts.replace("\\\\", "\\"), pixel_count):
             return "the RLE's backslashes are doubled, as repr() and JSON write them; write the text itself"

@@ -9,7 +9,7 @@ from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.core.structures import BOX_CLASS, DEFAULT_CLASSES, IGNORE_CLASS
 from mots_cli.formats.datasets.classes import canonical_name, means_ignore, without_class_ten
 from mots_cli.formats.tracks.class_names import IGNORE_NAME, unnamed_class
-from mots_cli.formats.tracks.records import ClassKey, ClassMap, FileClass, Numbering, Reading
+from mots_cli.formats.tracks.records import BOX_NUMBERINGS, ClassKey, ClassMap, FileClass, Numbering, Reading
 
 _VISDRONE_NAMES = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor"
 _USUAL_NAMES: dict[Numbering, Mapping[int, str]] = {
@@ -82,6 +82,7 @@ class Labeller:
         self._labels: dict[FileClass, Label | None] = {}
         self._names: dict[int, str] = {}
         self._rows = Counter[FileClass]()
+        self._flagged_rows = 0
 
     def label(self, file_class: FileClass, row_count: int = 1) -> Label | None:
         """None for a class that is left out."""
@@ -89,6 +90,13 @@ class Labeller:
         if file_class not in self._labels:
             self._labels[file_class] = self._choose(file_class)
         return self._labels[file_class]
+
+    def label_unscored(self, file_class: FileClass) -> Label | None:
+        """For a row whose score is 0. Box ground truth with classes flags so what is not to be scored."""
+        if file_class.numbering not in BOX_NUMBERINGS or file_class.number is None:
+            return self.label(file_class)
+        self._flagged_rows += 1
+        return IGNORE_REGION
 
     def report(self, source: str, guesses: bool = True) -> None:
         """Warn, once every row has been read. `guesses` adds what matters only if the classes are written out."""
@@ -100,6 +108,9 @@ class Labeller:
         for numbering, assumption in _ASSUMPTIONS.items():
             if self._was_assumed(numbering) and (guesses or numbering != "MOTChallenge"):
                 warn(f"{source}: {assumption}")
+        if self._flagged_rows:
+            flagged = counted(self._flagged_rows, "box")
+            warn(f"{source}: read {flagged} with a 0 in the seventh column as ignore regions")
         if left_out:
             warn(f"{source}: left out class {', '.join(left_out)}; --class-map chooses the classes to keep")
         moved = [
@@ -123,7 +134,8 @@ class Labeller:
     def _shown(self, file_class: FileClass) -> str:
         if file_class.number is None:
             return file_class.name or DEFAULT_CLASSES[BOX_CLASS]
-        return f"{file_class.number} {self._stated(file_class) or ''}".strip()
+        number = self._file_numbers.get(file_class.number, file_class.number)
+        return f"{number} {self._stated(file_class) or ''}".strip()
 
     def _stated(self, file_class: FileClass) -> str | None:
         """The name that the row, a class file or the ground truth gives the class."""
@@ -177,7 +189,7 @@ class Labeller:
             class_id = label.class_id if target == canonical_name(label.name) else self._id_for_name(target)
             return self._with_free_id(Label(class_id, target, "name", label.key))
         if target != label.class_id:
-            is_box_file = file_class.numbering in ("MOTChallenge", "VisDrone")
+            is_box_file = file_class.numbering in BOX_NUMBERINGS
             usual = self._declared or _USUAL_NAMES[file_class.numbering if is_box_file else "MOTS"]
             label = label._replace(name=usual.get(target) or self._stated(file_class) or unnamed_class(target))
         return Label(target, self._names.setdefault(target, label.name), "number", label.key)

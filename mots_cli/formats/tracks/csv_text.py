@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mots_cli.core.errors import MotsError, warn
 from mots_cli.formats.tracks.named_fields import layout_of, plain_name
-from mots_cli.formats.tracks.rows import is_comment, wrong_columns
+from mots_cli.formats.tracks.rows import is_comment, is_number, wrong_columns
 
 _BOX_ROLES = ["frame", "track_id", "left", "top", "width", "height", "score"]
 _BOX_TAIL = re.compile(r"(class|classid|(object)?category|(world)?x|x?3d.*)?")
@@ -55,10 +55,12 @@ def is_usual_order(header: Header) -> bool:
     return in_order and bool(usual_tail)
 
 
-def fits(header: Header, line: str) -> bool:
-    """Whether a header that was found in a comment is what this first row must be read by."""
-    has_as_many_cells = len(_cells(line, iter(()), header.delimiter)) == len(header.names)
-    return has_as_many_cells and layout_of(header.names).has_frame and not is_usual_order(header)
+def is_needed(header: Header, first_row: str) -> bool:
+    """For a header in a comment or in the usual order: whether it fits, and the columns' places alone will not do."""
+    cells = _cells(first_row, iter(()), header.delimiter)
+    if len(cells) != len(header.names) or not layout_of(header.names).has_frame:
+        return False
+    return not is_usual_order(header) or not is_number(cells[1].replace(",", "."))
 
 
 def check_box_heading(line: str, column_count: int, source: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from mots_cli.core.masks import Mask, check_size
-from mots_cli.core.rle import decode_intervals
+from mots_cli.core.rle import validate
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, Segment
 from mots_cli.formats.tracks.class_names import IGNORE_NAME
 from mots_cli.formats.tracks.records import FileClass, Row, parse_embedding
@@ -27,7 +27,7 @@ def _is_mask(height: str, width: str, rle: str) -> bool:
     if not is_number(rle):
         return True
     try:
-        decode_intervals([rle], int(height) * int(width))
+        validate([rle], int(height) * int(width))
     except (OverflowError, ValueError):
         return False
     return int(height) > 1 and int(width) > 2  # VisDrone's class, truncation and occlusion, such as 1,1,1, are not.

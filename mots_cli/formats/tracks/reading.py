@@ -48,23 +48,22 @@ def read_rows(stream: Iterable[str], faults: Faults, reading: Reading) -> Iterat
     """Rows in the file's order, each as soon as its line has come. Faulty lines are added to `faults`."""
     lines = enumerate(stream, 1)
     head: list[str] = []
-    heading = commented_header = None
+    heading = possible_header = None
     for number, line in lines:
-        head.append(line)
         text, rest = line.strip(), chain([(number, line)], lines)
+        head.append(line)
         if text.startswith(("[", "{")):
             return _json_rows(rest, faults, reading)
         if not text or text.startswith(_JSON_COMMENTS) or is_comment(text):
             # NumPy's savetxt writes its header as a comment.
-            commented_header = csv_text.find_header(text.lstrip("# ")) or commented_header
+            possible_header = possible_header or csv_text.find_header(text.lstrip("# "))
         elif header := csv_text.find_header(line):
             if not csv_text.is_usual_order(header):
                 return _csv_rows(header, lines, faults, reading)
-            heading = None
-            break
+            heading, possible_header, head = None, header, ["\n"] * number  # Any title goes, and its lines still count.
         elif _is_data(line):
-            if commented_header and csv_text.fits(commented_header, line):
-                return _csv_rows(commented_header, rest, faults, reading)
+            if possible_header and csv_text.is_needed(possible_header, line):
+                return _csv_rows(possible_header, rest, faults, reading)
             break
         else:
             heading = line

@@ -17,6 +17,7 @@ ClassMap = Mapping[ClassKey, ClassKey]
 """The classes to keep, each with its new number or name."""
 Numbering = Literal["MOTS", "MOTChallenge", "VisDrone", "COCO", "YOLO", "KITTI", "own"]
 """Whose class numbers a format uses, unless something names its classes."""
+BOX_NUMBERINGS = ("MOTChallenge", "VisDrone")
 
 UNNUMBERED = -1
 _MAX_EMBEDDING_VALUE = 1e15

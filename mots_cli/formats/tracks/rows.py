@@ -21,8 +21,9 @@ def split_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """Each data row's line number and fields. No RLE holds a comma, a quote or a space."""
     headings: list[tuple[int, list[str]]] | None = []
     for number, line in enumerate(lines, 1):
-        spaced = _GAP_BETWEEN_COMMAS.sub(f",{EMPTY_CELL}", line).replace(",", " ") if "," in line else line
-        fields = spaced.replace('"', " ").split()
+        has_gaps = "," in line and ",," in line.replace(" ", "")
+        filled = _GAP_BETWEEN_COMMAS.sub(f",{EMPTY_CELL}", line) if has_gaps else line
+        fields = filled.replace(",", " ").replace('"', " ").split()
         if fields and (";" in fields[0] or fields[1:2] == [";"]):
             fields = _split_at_semicolons(line)
         if not fields or (fields[0][0] in "#s" and is_comment(fields[0])):

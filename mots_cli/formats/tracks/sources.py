@@ -16,12 +16,12 @@ from mots_cli.core.structures import IGNORE_CLASS, NO_TRACK, FrameSegments, Segm
 from mots_cli.formats.datasets.classes import class_folders, classes_beside
 from mots_cli.formats.datasets.layouts import CLASS_FILE, LABEL_LIST
 from mots_cli.formats.tracks.checks import check_rles, valid_tracks
-from mots_cli.formats.tracks.class_map import IGNORE_REGION, Labeller
+from mots_cli.formats.tracks.class_map import Labeller
 from mots_cli.formats.tracks.class_names import IGNORE_NAME, names_file, read_names_file
 from mots_cli.formats.tracks.pictures import number_pictures, picture_key
 from mots_cli.formats.tracks.plain_text import starts_ascend
 from mots_cli.formats.tracks.reading import DatasetDocumentError, read_rows
-from mots_cli.formats.tracks.records import UNNUMBERED, ClassMap, FileClass, Reading, Row, Size
+from mots_cli.formats.tracks.records import BOX_NUMBERINGS, UNNUMBERED, ClassMap, FileClass, Reading, Row, Size
 from mots_cli.formats.tracks.row_streams import (
     alike_rows,
     frame_of,
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 _ROWS_CHECKED_AT_ONCE = 400
 _BYTES_SORTED_IN_MEMORY = 4_000_000
 """A larger file is first read through, so that it need not be held if its frames are in order."""
-_BOX_FILES = ("MOTChallenge", "VisDrone")
 
 
 class TrackSource:
@@ -80,7 +79,7 @@ class TrackSource:
         A pipe gives each frame as soon as the next begins, and so must be in order, unless `wait` is set.
         """
         left_out = Counter[str]()
-        for frame, segments in self.read(Reading(class_map, frame_size), wait, alike=True):
+        for frame, segments in self.read(Reading(class_map, frame_size), wait, for_tracker=True):
             kept = []
             for segment in segments:
                 left, top, right, bottom = segment.box
@@ -89,37 +88,33 @@ class TrackSource:
                 elif right <= left or bottom <= top:
                     left_out["empty mask" if segment.mask else "empty box"] += 1
                 else:
-                    kept.append(segment if segment.track_id == NO_TRACK else segment._replace(track_id=NO_TRACK))
+                    kept.append(segment)
             yield frame, kept
         if left_out:
             warn(f"{self.name}: left out {' and '.join(counted(count, kind) for kind, count in left_out.items())}")
 
-    def read(self, reading: Reading, wait: bool = True, alike: bool = False) -> Iterator[FrameSegments]:
-        """As `frames`. With `alike`, every row must have the first one's size of mask and length of embedding."""
+    def read(self, reading: Reading, wait: bool = True, for_tracker: bool = False) -> Iterator[FrameSegments]:
+        """As `frames`. `for_tracker` drops the ids, and wants one size of mask and one length of embedding."""
         faults, labeller = Faults(self.name), self.labeller(reading)
         is_live = self.is_pipe and not wait
         rows = self._noting_first(self._rows_in_order(reading, faults, is_live))
-        flagged = 0
-        for batch in whole_frames(alike_rows(rows, faults) if alike else rows, 1 if is_live else _ROWS_CHECKED_AT_ONCE):
+        rows = alike_rows(rows, faults) if for_tracker else rows
+        for batch in whole_frames(rows, 1 if is_live else _ROWS_CHECKED_AT_ONCE):
             masked = [(row.line, row.mask) for row in batch if row.mask]
             check_rles(masked, faults)
             faults.raise_any()
             mask_boxes = iter(boxes_of([mask for _, mask in masked]))
             for frame, frame_rows in groupby(batch, frame_of):
                 segments = []
-                for row in frame_rows:
-                    box = next(mask_boxes) if row.mask else row.box
-                    is_flagged = _is_flagged(row)
-                    flagged += is_flagged
-                    label = IGNORE_REGION if is_flagged else labeller.label(row.file_class)
+                for _, _, track_id, file_class, mask, box, score, embedding, time, extra, _, _ in frame_rows:
+                    box = next(mask_boxes) if mask else box
+                    label = labeller.label(file_class) if score else labeller.label_unscored(file_class)
                     if label and box:
-                        tracked = box, row.mask, label.class_id, row.track_id
-                        segments.append(Segment(*tracked, row.score, row.embedding, label.name, row.time, row.extra))
+                        tracked = box, mask, label.class_id, NO_TRACK if for_tracker else track_id
+                        segments.append(Segment(*tracked, score, embedding, label.name, time, extra))
                 yield frame, segments
         faults.raise_any()
         labeller.report(self.name)
-        if flagged:
-            warn(f"{self.name}: read {counted(flagged, 'box')} with a 0 in the seventh column as ignore regions")
 
     def _rows_in_order(self, reading: Reading, faults: Faults, is_live: bool) -> Iterable[Row]:
         return sorted(self.rows(reading, faults), key=frame_of)
@@ -127,9 +122,9 @@ class TrackSource:
     def _noting_first(self, rows: Iterable[Row]) -> Iterator[Row]:
         first, rows = peek(rows)
         if first:
-            is_video = first.file_class.numbering in _BOX_FILES or self.needs_frame_size
+            is_video = first.file_class.numbering in BOX_NUMBERINGS or self.needs_frame_size
             self.counts_from_one = is_video and first.frame > 0
-        yield from rows
+        return rows
 
 
 class FileSource(TrackSource):
@@ -255,9 +250,9 @@ class ExportSource(TrackSource):
                 file_class = FileClass(class_id, IGNORE_NAME if class_id == IGNORE_CLASS else None, "MOTS")
                 yield Row(frame, frame, track_id, file_class, mask, box, score, embedding, time, extra, image)
 
-    def read(self, reading: Reading, wait: bool = True, alike: bool = False) -> Iterator[FrameSegments]:
+    def read(self, reading: Reading, wait: bool = True, for_tracker: bool = False) -> Iterator[FrameSegments]:
         numbers = iter(self.labels.images)
-        for frame, segments in super().read(reading, wait, alike):
+        for frame, segments in super().read(reading, wait, for_tracker):
             while (earlier := next(numbers)) != frame:
                 yield earlier, []
             yield frame, segments
@@ -271,8 +266,3 @@ def read_labels(path: Source, classes: Mapping[int, str] | None = None) -> dict[
     """A text file of ground truth by frame, checked: each id once in a frame, and masks disjoint and of one size."""
     source = FileSource(path)
     return dict(valid_tracks(source.read(Reading(class_names=classes or {})), source.name))
-
-
-def _is_flagged(row: Row) -> bool:
-    """In box ground truth with classes, the seventh column is 0 for an object that is not to be scored."""
-    return row.score == 0 and row.file_class.numbering in _BOX_FILES and row.file_class.number is not None

@@ -23,6 +23,7 @@ CSV_COLUMNS = (
 _COCO_CATEGORIES = {"pedestrian": 1, "car": 3}
 _OTHER_CATEGORIES_FROM = 100
 _NO_CLASS, _CHALLENGE_CAR = -1, 3
+_as_json = json.JSONEncoder(default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)).encode
 
 
 class _Writer:
@@ -196,6 +197,7 @@ WRITERS: dict[str | None, type[_Writer]] = {
     "csv": _CsvWriter,
 }
 _FORMAT_OF_SUFFIX = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
+_FOREIGN_SUFFIXES = {".avi", ".gz", ".mp4", ".npy", ".parquet", ".pkl", ".png", ".tsv", ".xlsx", ".xml", ".zip"}
 
 
 def choose_format(form: str | None, output: str | Path | None) -> str | None:
@@ -221,6 +223,8 @@ def track_writer(
     flush: pass each frame on at once, for a reader at the other end of a pipe.
     counts_from_zero: whether `boxes` must add 1 to each frame number. None adds it if the first frame is 0.
     """
+    if form is None and path and path.suffix.lower() in _FOREIGN_SUFFIXES:
+        warn(f"{path}: is written as rows of text, since {path.suffix} names no format of tracks; --format chooses one")
     with text_output(path) as stream:
         writer = WRITERS[choose_format(form, path)](stream, counts_from_zero)
 
@@ -269,10 +273,6 @@ def _plain(value: float) -> float:
     """Without the noise that subtraction leaves in the last digits, and without `.0`."""
     rounded = float(f"{value:.10g}")
     return int(rounded) if rounded.is_integer() else rounded
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
 
 
 def _as_cell(value: object) -> object:
