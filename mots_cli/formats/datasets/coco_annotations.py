@@ -84,6 +84,9 @@ class AnnotationReader:
 
     def _add(self, annotation: Entry, image: CocoImage) -> None:
         class_id, outline = self._class_id(annotation, image), _outline(annotation)
+        if outline is None and not annotation.get("bbox") and annotation.get("keypoints"):
+            self._tally.add("left out {} of keypoints alone", "annotation", image.name)
+            return
         mask = None
         if isinstance(outline, list) and image.size is None:
             raise ValueError(f"its polygon needs the height and width of {image.name}, which are null or missing")

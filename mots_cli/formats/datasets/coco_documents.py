@@ -127,7 +127,7 @@ def _read_subsets(documents: list[tuple[Source, Entry]]) -> tuple[list[_Subset],
     categories = [read_categories(document, path) for path, document in documents]
     classes = mots_classes(names for names, _ in categories)
     for placeholder in {name for _, placeholders in categories for name in placeholders}:
-        warn(f"left out COCO category 0 ({placeholder}), which only groups the classes")
+        warn(f"{documents[0][0]}: left out category 0 ({placeholder}), which only groups the classes")
     subsets: dict[tuple[str, ...], _Subset] = {}
     for (path, document), (names, _) in zip(documents, categories, strict=True):
         if "images" not in document and "videos" in document:

@@ -274,3 +274,9 @@ def test_a_document_cut_short_is_named(tmp_path):
     (tmp_path / "a.json").write_text('{"images": [{"id": 1, "file_na')
     with pytest.raises(MotsError, match=r"a\.json: not valid JSON"):
         load_dataset(tmp_path)
+
+
+def test_keypoints_alone_are_left_out_and_counted(tmp_path):
+    with pytest.warns(MotsWarning, match="left out 1 annotation of keypoints"):
+        (segment,) = only_frame(write_document(tmp_path / "a.json", [POLYGON, {"keypoints": [4, 6, 2]}]))
+    assert segment.mask == POLYGON_MASK
