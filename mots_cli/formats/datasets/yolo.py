@@ -1,6 +1,5 @@
 """YOLO datasets: a text file for each image, with a class and a polygon or box a row, in shares of the image's size."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,22 +12,23 @@ from mots_cli.core.errors import Faults, MotsError, warn
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID, NO_TRACK, FrameSegments, Segment
 from mots_cli.formats.datasets.classes import mots_class_ids, read_lines
 from mots_cli.formats.datasets.coco import parse_segmentation
-from mots_cli.formats.datasets.frame_names import frame_numbers, refuse_cvat_project, video_names
+from mots_cli.formats.datasets.frame_names import frame_numbers, refuse_cvat_project
 from mots_cli.formats.datasets.labels import Images, LabelledImage, Labels, Size
 from mots_cli.formats.datasets.layouts import (
-    IMAGE_SUFFIXES,
-    files_with_suffix,
     folder_name,
-    folders_holding,
-    sequence_files,
-    split_of,
-    subfolders,
     tell_apart,
 )
 from mots_cli.formats.datasets.tally import Tally
-from mots_cli.formats.datasets.yolo_config import read_config
+from mots_cli.formats.datasets.yolo_config import YoloConfig, read_config
+from mots_cli.formats.datasets.yolo_folders import (
+    Group,
+    Item,
+    count_unlabelled_folders,
+    group_items,
+    label_folders,
+    mixed_folders,
+)
 from mots_cli.formats.tracks.rows import real_number, split_rows, whole_number
-from mots_cli.formats.tracks.yolo_text import are_yolo_files
 from mots_cli.system.files import Source
 
 _BOX_VALUES = 4
@@ -41,29 +41,6 @@ class _Row(NamedTuple):
     shape: list[float]
     score: float
     track_id: int
-
-
-class _Folder(NamedTuple):
-    """A folder of labels, the names that lead to it, and its folder of images."""
-
-    name: tuple[str, ...]
-    labels: Source
-    images: Source | None
-
-
-class _Group(NamedTuple):
-    """A video, or a set of stills."""
-
-    split: str
-    name: tuple[str, ...]
-
-
-class _Item(NamedTuple):
-    """An image and its labels, of which either may be absent."""
-
-    stem: str
-    image: Source | None
-    labels: Source | None
 
 
 def shape_segment(values: Sequence[float], size: Size, class_id: int) -> Segment:
@@ -79,8 +56,8 @@ def shape_segment(values: Sequence[float], size: Size, class_id: int) -> Segment
 
 def read_yolo(root: Source, config_path: Source | None = None) -> dict[str, Labels]:
     """The splits and videos of a YOLO dataset by name. Empty if `root` is not one."""
-    own_folders = list(_label_folders(root))
-    folders = own_folders or list(_mixed_folders(root))
+    own_folders = list(label_folders(root))
+    folders = own_folders or list(mixed_folders(root))
     if not folders:
         return {}
     config = read_config(root, config_path)
@@ -88,8 +65,13 @@ def read_yolo(root: Source, config_path: Source | None = None) -> dict[str, Labe
     if not is_dataset:
         return {}  # It is what ultralytics saves of a run, which is read as tracks.
     tally = Tally()
-    groups = _group(folders, config.splits, tally)
-    _count_unlabelled_folders(root, folders, tally)
+    groups = group_items(folders, config.splits, tally)
+    count_unlabelled_folders(root, folders, tally)
+    tally.report(root)
+    return _sequences(root, groups, config)
+
+
+def _sequences(root: Source, groups: dict[Group, list[Item]], config: YoloConfig) -> dict[str, Labels]:
     texts = [item.labels for items in groups.values() for item in items if item.labels]
     names = config.names
     rows, tracked = _read_rows(texts, names, config.is_pose)
@@ -108,72 +90,15 @@ def read_yolo(root: Source, config_path: Source | None = None) -> dict[str, Labe
         parse = partial(_frames, frame_rows, class_ids, classes)
         files = [path for path in (config.path, *(item.labels for item in items)) if path]
         sequences[title] = Labels(root, "YOLO", classes, images, parse, tracked, files, split, class_ids)
-    tally.report(root)
     return sequences
 
 
-def _label_folders(root: Source) -> Iterator[_Folder]:
-    for base in (root, *subfolders(root)):
-        name = () if base is root else (base.name,)
-        if (base / "labels").is_dir():
-            for inner, labels in folders_holding(base / "labels", {".txt"}):
-                images = base.joinpath("images", *inner)
-                yield _Folder((*name, *inner), labels, images if images.is_dir() else None)
-        elif darknet := re.fullmatch(r"obj_(.+)_data", base.name):  # CVAT's YOLO 1.1
-            for inner, labels in folders_holding(base, {".txt"}):
-                yield _Folder((darknet[1], *inner), labels, labels)
-
-
-def _mixed_folders(root: Source) -> Iterator[_Folder]:
-    """Folders in which each label file lies beside its image."""
-    for folder in (root, *subfolders(root)):
-        texts = {path.stem for path in files_with_suffix(folder, {".txt"})}
-        pairs = [path for path in files_with_suffix(folder, IMAGE_SUFFIXES) if path.stem in texts] if texts else []
-        if are_yolo_files([folder / f"{image.stem}.txt" for image in pairs]):
-            yield _Folder(() if folder is root else (folder.name,), folder, folder)
-
-
-def _count_unlabelled_folders(root: Source, labelled: list[_Folder], tally: Tally) -> None:
-    read = {str(folder.images) for folder in labelled}
-    for top in (base / "images" for base in (root, *subfolders(root))):
-        for _, folder in folders_holding(top, IMAGE_SUFFIXES) if top.is_dir() else ():
-            if str(folder) not in read:
-                count = len(files_with_suffix(folder, IMAGE_SUFFIXES))
-                tally.add("left out {} whose folder has no labels", "image", folder, count)
-
-
-def _group(folders: list[_Folder], listed: dict[str, str], tally: Tally) -> dict[_Group, list[_Item]]:
-    groups: dict[_Group, list[_Item]] = defaultdict(list)
-    for name, labels, images in folders:
-        items = _pair(labels, images, tally)
-        folder_split = split_of(name) or next(filter(None, map(listed.get, name)), "")
-        videos = video_names([f"{item.stem}.txt" for item in items]) or [""] * len(items)
-        for item, video in zip(items, videos, strict=True):
-            split = listed.get("/".join([*name, item.stem]), folder_split)
-            parts = (*name, "" if split == folder_split else split, video)
-            groups[_Group(split, tuple(filter(None, parts)) or ("images",))].append(item)
-    return groups
-
-
-def _pair(labels: Source, images: Source | None, tally: Tally) -> list[_Item]:
-    texts = sequence_files(labels, {".txt"})
-    pictures = files_with_suffix(images, IMAGE_SUFFIXES) if images else []
-    if not pictures:
-        return [_Item(stem, None, text) for stem, text in texts.items()]
-    for stem in sorted(texts.keys() - {picture.stem for picture in pictures}):
-        tally.add("left out {} with no image", "label file", texts[stem].name)
-    for picture in pictures:
-        if picture.stem not in texts:
-            tally.add("read {} with no label file as empty", "image", picture.name)
-    return [_Item(picture.stem, picture, texts.get(picture.stem)) for picture in pictures]
-
-
-def _by_frame_number(items: list[_Item]) -> dict[int, _Item]:
+def _by_frame_number(items: list[Item]) -> dict[int, Item]:
     numbers = frame_numbers([f"{item.stem}.txt" for item in items])
     return dict(sorted(zip(numbers, items, strict=True), key=lambda pair: pair[0]))
 
 
-def _image(item: _Item) -> LabelledImage:
+def _image(item: Item) -> LabelledImage:
     if item.image is None:
         return LabelledImage(f"{item.stem}.jpg", None, None)
     from mots_cli.formats.media.images import image_size
