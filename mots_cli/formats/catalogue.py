@@ -1,13 +1,15 @@
 """The one table of formats: how every command finds tracks and detections, and what `convert` can write."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mots_cli.core.errors import Faults, MotsError, warn
 from mots_cli.formats.datasets import layouts
-from mots_cli.formats.datasets.exports import find_labels
+from mots_cli.formats.datasets.exports import find_labels, read_export
+from mots_cli.formats.datasets.labels import Labels
 from mots_cli.formats.tracks.pictures import number_pictures
 from mots_cli.formats.tracks.records import UNNUMBERED, Reading, Row
 from mots_cli.formats.tracks.sources import (
@@ -21,6 +23,8 @@ from mots_cli.formats.tracks.yolo_text import are_yolo_files
 from mots_cli.system.files import STANDARD_STREAM, Source, is_folder, open_root, open_text, visible_entries
 
 Sequences = dict[str, TrackSource]
+_Reader = Callable[[Source], Sequences]
+"""Gives no sequences for a file or folder that is not of its kind."""
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
 
@@ -49,14 +53,17 @@ TARGETS = {
 }
 
 
-def find_tracks(path: Path) -> Sequences:
-    """By sequence name, the tracks, ground truth or detections in a file, a folder, a dataset, a zip, or `-`."""
-    return _find(open_root(path), _FOLDER_READERS)
+def find_tracks(path: Path, by_class_name: bool = False) -> Sequences:
+    """By sequence name, the tracks, ground truth or detections in a file, a folder, a dataset, a zip, or `-`.
+
+    A caller that goes `by_class_name` is not warned that an export's classes get other numbers.
+    """
+    return _find(open_root(path), partial(_export, read_export if by_class_name else find_labels))
 
 
 def find_detections(path: Path) -> Sequences:
     """As `find_tracks`, but a MOTChallenge dataset gives its public detections rather than its ground truth."""
-    return _find(open_root(path), (_challenge_detections, *_FOLDER_READERS))
+    return _find(open_root(path), partial(_export, find_labels), _challenge_detections)
 
 
 def tracks_for(names: Collection[str], path: Path, allow_fewer: bool = False) -> Sequences:
@@ -70,16 +77,17 @@ def tracks_for(names: Collection[str], path: Path, allow_fewer: bool = False) ->
     return {name: found[name] for name in names if name in found}
 
 
-def _find(root: Source, readers: Collection[Callable[[Source], Mapping[str, TrackSource]]]) -> Sequences:
+def _find(root: Source, export: _Reader, *preferred: _Reader) -> Sequences:
     if not is_folder(root):
-        return _export(root) or _file(root)
-    for reader in readers:
+        return export(root) or _file(root)
+    usual = _benchmark_layout, export, _visdrone, _saved_yolo_run, _file_for_each_sequence, _challenge_detections
+    for reader in (*preferred, *usual):
         if found := reader(root):
-            return dict(found)
+            return found
     folders = layouts.subfolders(root)
     if len(folders) != 1:
         raise MotsError(f"{root}: holds no files of tracks or detections, label PNGs or known dataset layout")
-    return _find(folders[0], readers)
+    return _find(folders[0], export, *preferred)
 
 
 def _file(path: Source) -> Sequences:
@@ -136,11 +144,11 @@ def _visdrone(root: Source) -> Sequences:
     return {name: FileSource(file) for name, file in files.items()}
 
 
-def _export(path: Source) -> Sequences:
+def _export(read: Callable[[Source], dict[str, Labels]], path: Source) -> Sequences:
     """COCO documents, YOLO datasets and folders of label PNGs."""
     if is_folder(path) and _holds_only_text(path):
         return {}  # The commonest case is spared the import of every export's reader.
-    return {name: ExportSource(labels) for name, labels in find_labels(path).items()}
+    return {name: ExportSource(labels) for name, labels in read(path).items()}
 
 
 def _holds_only_text(folder: Source) -> bool:
@@ -190,14 +198,3 @@ def _is_report(file: Source) -> bool:
             return "".join(stream.read(40).split()).startswith('{"format":')
     except (MotsError, OSError):
         return False
-
-
-_FOLDER_READERS = (
-    _benchmark_layout,
-    _export,
-    _visdrone,
-    _saved_yolo_run,
-    _file_for_each_sequence,
-    _challenge_detections,
-)
-"""Tried in this order. Each gives no sequences for a folder that is not of its kind."""

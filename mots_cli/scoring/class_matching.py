@@ -127,10 +127,7 @@ def _give_tracks_true_classes(
     track_ids = result.track_id[objects].tolist()
     matching.class_id[objects] = [classes.get(track_id, commonest[0][0]) for track_id in track_ids]
     if len(commonest) > 1:
-        unmatched = len(set(track_ids) - classes.keys())
-        rest = f"; took {counted(unmatched, 'track')} with no match as {matching.names[commonest[0][0]]}" * bool(
-            unmatched
-        )
-        matching.warnings.append(
-            f"{result.source} has no classes, so each of its tracks takes that of the true objects it matches{rest}"
-        )
+        line = f"{result.source} has no classes, so each of its tracks takes that of the true objects it matches"
+        if unmatched := set(track_ids) - classes.keys():
+            line += f"; took {counted(len(unmatched), 'track')} with no match as {matching.names[commonest[0][0]]}"
+        matching.warnings.append(line)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,43 +21,48 @@ _MANY_CONFUSED = 20
 _FRAMES_THAT_SHOW_A_STEP = 4
 
 
-def diagnose(pairing: Pairing, offset: int = 0) -> str | None:
-    """One line, if the scores seem to show a mistake in the files. `offset` is what was already added to frames."""
+class Diagnosis(NamedTuple):
+    """cause: a line about the result, with the remedy. offset: the --frame-offset that it recommends, if any."""
+
+    cause: str
+    offset: int | None = None
+    suggests_class_map: bool = False
+
+
+def diagnose(pairing: Pairing, offset: int = 0) -> Diagnosis | None:
+    """None unless the scores seem to show a mistake in the files. `offset` is what was already added to frames."""
     truth, result = pairing.truth, pairing.result
     most_matches = min(pairing.is_scored.sum(), (result.class_id != IGNORE_CLASS).sum())
     if not most_matches:
         return None
     is_match = (pairing.overlaps.iou >= MATCH_IOU - EPSILON) & pairing.is_scored[pairing.overlaps.truth]
     matches_little = is_match.sum() < _FEW_MATCHES * most_matches
+    spans = f"its frames run from {_span(result, -offset)}, and the ground truth's from {_span(truth)}"
     if needed := larger_offset(truth, result, matches_little):
-        return (
-            f"{result.source}: its frames run from {_span(result, -offset)}, and the ground truth's from "
-            f"{_span(truth)}; they fit with --frame-offset {needed + offset}"
-        )
+        return Diagnosis(f"{spans}; they fit with --frame-offset {needed + offset}", needed + offset)
     if matches_little and (cause := _misread_shapes(truth, result)):
-        return f"{result.source}: {cause}"
-    if is_match.any():
-        return _confused_classes(pairing, is_match) or _other_frame_steps(truth, result)
-    spans = f"its frames run from {_span(result)}, and the ground truth's from {_span(truth)}"
-    if not np.isin(result.frame, truth.frame).any():
-        return f"{result.source}: shares no frame with the ground truth: {spans}; --frame-offset shifts them"
-    return f"{result.source}: matches no true object ({spans}); it may be of another video, or at another scale"
+        return Diagnosis(cause)
+    if set(result.distinct_frames().tolist()).isdisjoint(truth.distinct_frames().tolist()):
+        return Diagnosis(f"shares no frame with the ground truth: {spans}; --frame-offset shifts them")
+    if not is_match.any():
+        return Diagnosis(f"matches no true object ({spans}); it may be of another video, or at another scale")
+    if cause := _confused_classes(pairing, is_match):
+        return Diagnosis(cause, suggests_class_map=True)
+    return _other_frame_steps(truth, result)
 
 
 def _span(table: TrackTable, offset: int = 0) -> str:
     return f"{table.frame[0] + offset} to {table.frame[-1] + offset}"
 
 
-def _other_frame_steps(truth: TrackTable, result: TrackTable) -> str | None:
+def _other_frame_steps(truth: TrackTable, result: TrackTable) -> Diagnosis | None:
     """One side may hold only every Nth frame, as after `track --every`, or where only key frames were labelled."""
     true_step, result_step = _frame_step(truth), _frame_step(result)
     if true_step == result_step or not (true_step and result_step):
         return None
     if true_step > result_step:
-        return (
-            f"{truth.source}: has one frame in {true_step}, so the result's objects in the others are false positives"
-        )
-    return f"{result.source}: has one frame in {result_step}, so the true objects in the others are misses"
+        return Diagnosis(f"the ground truth has one frame in {true_step}, so objects in the others are false positives")
+    return Diagnosis(f"has one frame in {result_step}, so the true objects in the others are misses")
 
 
 def _frame_step(table: TrackTable) -> int:
@@ -122,7 +128,7 @@ def _confused_classes(pairing: Pairing, is_match: np.ndarray) -> str | None:
             pairs.append(f"{key}={truth.labels[scored_as].key if scored_as in truth.labels else scored_as}")
     if not findings or all(label.basis == "nothing" for label in truth.labels.values()):
         return None
-    return f"{result.source}: {', and '.join(findings)} in the ground truth; try --class-map {','.join(pairs)}"
+    return f"{', and '.join(findings)} in the ground truth; try --class-map {','.join(pairs)}"
 
 
 def _shown(table: TrackTable, class_id: int) -> str:

@@ -54,7 +54,7 @@ class Inputs:
                 sizes[name] += source.path.stat().st_size
         return sizes
 
-    def truth_reading(self, sequence: str) -> Reading:
+    def truth_reading(self) -> Reading:
         return Reading(frame_size=self.frame_size, class_names=self.class_names)
 
     def result_reading(self, result: str, sequence: str, true_size: Size | None = None) -> Reading:
@@ -81,8 +81,8 @@ def find_inputs(
     """Raises MotsError if a sequence that must be scored is missing from the truth or from a result."""
     if [truth_path, *result_paths].count(STANDARD_STREAM) > 1:
         raise MotsError("standard input can be read only once")
-    truth = find_tracks(truth_path)
-    found = [find_tracks(path) for path in result_paths]
+    truth = find_tracks(truth_path, by_class_name=True)
+    found = [find_tracks(path, by_class_name=True) for path in result_paths]
     files = [file for sources in (truth, *found) for source in sources.values() for file in source.files]
     wanted = {name: truth[name] for name in sequences if name in truth} or truth
     results = {

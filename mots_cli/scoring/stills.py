@@ -34,7 +34,7 @@ class StillScores(NamedTuple):
 
 def evaluate_stills(inputs: Inputs, options: Options) -> Evaluation:
     """Each result's average precision by class, over each set of images and over all of them."""
-    truths = {name: dict(source.read(inputs.truth_reading(name))) for name, source in inputs.truth.items()}
+    truths = {name: dict(source.read(inputs.truth_reading())) for name, source in inputs.truth.items()}
     classes = {s.class_id: class_name_of(s) for truth in truths.values() for image in truth.values() for s in image}
     declared = {number: name for source in inputs.truth.values() for number, name in source.classes.items()}
     classes = {number: name for number, name in (declared | classes).items() if number != IGNORE_CLASS}

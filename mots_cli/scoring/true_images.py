@@ -9,6 +9,7 @@ from mots_cli.formats.catalogue import Sequences
 from mots_cli.formats.datasets.labels import LabelledImage
 from mots_cli.formats.tracks.pictures import number_pictures, picture_key
 from mots_cli.formats.tracks.records import UNNUMBERED, Reading, Row, Size
+from mots_cli.formats.tracks.row_streams import peek
 from mots_cli.formats.tracks.sources import FileSource, HeldSource, TrackSource
 
 ImageKey = int | str
@@ -27,9 +28,12 @@ def by_true_images(sources: Sequences, truth: Sequences, chosen: Collection[str]
         return {}
     reading, faults = knowing_exports(Reading(frame_size=size), truth.values()), Faults(origin.name)
     if isinstance(origin, FileSource):
-        rows = list(origin.rows_as_written(reading, faults))
+        first, unread = peek(origin.rows_as_written(reading, faults))
     else:
-        rows = [row for source in sources.values() for row in source.rows(reading, faults)]
+        first, unread = peek(row for source in sources.values() for row in source.rows(reading, faults))
+    if first and first.image is None and _key_of(first) not in places and not origin.is_pipe:
+        return {}
+    rows = list(unread)
     faults.raise_any()
     keys = [_key_of(row) for row in rows]
     has_image_ids = bool(rows) and isinstance(keys[0], int) and any(isinstance(key, int) for key in places)

@@ -77,7 +77,7 @@ def test_a_side_that_skips_frames_is_named():
     write("all.txt", box_rows(ROW))
     write("half.txt", box_rows(ROW, frames=range(1, 9, 2)))
     assert "half.txt: has one frame in 2, so the true objects" in scored("all.txt half.txt")[1]
-    assert "half.txt: has one frame in 2, so the result's objects" in scored("half.txt all.txt")[1]
+    assert "all.txt: the ground truth has one frame in 2" in scored("half.txt all.txt")[1]
 
 
 def test_a_class_that_the_ground_truth_lacks_is_counted():

@@ -26,7 +26,7 @@ def coco_results():
 @pytest.mark.parametrize("files", ["videos.json text", "text videos.json", "videos.json found.json", "videos.json -"])
 def test_coco_video_on_either_side(files):
     write("found.json", coco_results())
-    assert scored(files, stdin=json.dumps(coco_results()))[0] == PERFECT
+    assert scored(files, stdin=json.dumps(coco_results())) == (PERFECT, "")
 
 
 def test_one_video_of_several_can_be_chosen_and_a_strange_image_is_named():

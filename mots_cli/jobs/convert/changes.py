@@ -44,7 +44,7 @@ def read_changed(source: TrackSource, changes: Changes, frame_size: Size | None)
         is_empty = is_empty and not segments
         yield shifted, [with_new_id(segment) for segment in segments]
     if is_empty:
-        warn(f"{source.name}: holds no objects{' of the classes that were kept' * bool(changes.class_map)}")
+        warn(f"{source.name}: holds no objects" + (" of the classes that were kept" if changes.class_map else ""))
 
 
 def with_corners_from_one(frames: Iterable[FrameSegments]) -> Iterator[FrameSegments]:
