@@ -31,7 +31,8 @@ MinScore = Annotated[
     ),
 ]
 ClassMap = Annotated[
-    list[str] | None, typer.Option(metavar="OLD=NEW,...", help="Keep only these classes, under these ids.")
+    list[str] | None,
+    typer.Option(metavar="OLD=NEW,...", help="Keep only these classes, each under a new number or name, as in 0=2."),
 ]
 Preset = Annotated[
     str | None,

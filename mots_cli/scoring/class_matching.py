@@ -81,12 +81,12 @@ def _true_class(
     number = label.class_id if label.basis == "number" else label.key
     by_number = next((class_id for class_id, other in known.items() if other.key == number), None)
     truth_basis = "boxes" if truth.numbering in BOX_NUMBERINGS else "masks"
-    if label.basis in ("number", truth_basis) or is_unnamed(label.name):
+    if label.basis in ("number", truth_basis):
         return by_number
     if canonical_name(label.name) in by_name:
         return by_name[canonical_name(label.name)]
-    if by_number is None:
-        return None
+    if by_number is None or is_unnamed(label.name):
+        return by_number
     true_label = known[by_number]
     if true_label.basis == "number" or is_unnamed(true_label.name):
         return by_number

@@ -15,7 +15,8 @@ from mots_cli.scoring.comparison import EPSILON, MATCH_IOU
 from mots_cli.scoring.protocol import Pairing
 from mots_cli.scoring.tables import BoxTable, MaskTable, TrackTable, table_of
 
-_FEW_MATCHES = 0.5
+_FEW_MATCHES, _HARDLY_ANY_MATCHES = 0.5, 0.1
+"""Shares of the matches that there could be."""
 _CONFUSED_SHARE = 0.9
 _MANY_CONFUSED = 20
 _FRAMES_THAT_SHOW_A_STEP = 4
@@ -44,8 +45,9 @@ def diagnose(pairing: Pairing, offset: int = 0) -> Diagnosis | None:
         return Diagnosis(cause)
     if set(result.distinct_frames().tolist()).isdisjoint(truth.distinct_frames().tolist()):
         return Diagnosis(f"shares no frame with the ground truth: {spans}; --frame-offset shifts them")
-    if not is_match.any():
-        return Diagnosis(f"matches no true object ({spans}); it may be of another video, or at another scale")
+    if is_match.sum() < _HARDLY_ANY_MATCHES * most_matches:
+        matched = f"only {counted(int(is_match.sum()), 'true object')}" if is_match.any() else "no true object"
+        return Diagnosis(f"matches {matched} ({spans}); it may be of another video, or at another scale")
     if cause := _confused_classes(pairing, is_match):
         return Diagnosis(cause, suggests_class_map=True)
     return _other_frame_steps(truth, result)

@@ -118,12 +118,13 @@ def _counted_results(
 ) -> np.ndarray:
     """Marks the result's rows that are neither in an ignore region nor on a distractor."""
     is_counted = result.class_id != IGNORE_CLASS
+    left_out["result rows that are ignore regions"] += int((~is_counted).sum())
     on_region = truth.class_id[overlaps.truth] == IGNORE_CLASS
     in_region = np.bincount(overlaps.result, overlaps.covered * on_region, len(result.frame)) > 0.5 + EPSILON
     if isinstance(truth, BoxTable) and isinstance(result, BoxTable):
-        if all(label.basis != "nothing" for label in result.labels.values()):
-            left_out["result boxes with a 0 in the seventh column"] += int((is_counted & result.is_flagged).sum())
-            is_counted &= ~result.is_flagged
+        is_copy = _flagged_copies(truth, result, overlaps)
+        left_out["result boxes that are copies of unscored true boxes"] += int((is_counted & is_copy).sum())
+        is_counted &= ~is_copy
         is_distractor = _distractors(truth, sequence) & ~is_scored
         if is_distractor.any() or in_region.any():
             everything = Comparison.of_rows(truth, result, overlaps, *map(_all_rows, (truth, result)))
@@ -135,6 +136,14 @@ def _counted_results(
     # True masks never overlap the ignore region, so a mask that is mostly inside it cannot have been a match.
     left_out["result objects in ignore regions"] += int((is_counted & in_region).sum())
     return is_counted & ~in_region
+
+
+def _flagged_copies(truth: BoxTable, result: BoxTable, overlaps: Overlaps) -> np.ndarray:
+    """Ground truth of several classes may be scored as a result. In any other result, a 0 is only a low score."""
+    is_copy = np.zeros(len(result.frame), bool)
+    if len(result.labels) > 1:
+        is_copy[overlaps.result[truth.is_flagged[overlaps.truth] & np.isclose(overlaps.iou, 1)]] = True
+    return is_copy & result.is_flagged
 
 
 def _distractors(truth: BoxTable, sequence: str) -> np.ndarray:

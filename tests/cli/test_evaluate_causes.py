@@ -91,3 +91,8 @@ def test_the_cross_check_reads_a_pipe_and_says_when_it_cannot_use_the_files(trac
     assert run("evaluate gt.txt - --cross-check", stdin=text).stderr == "TrackEval agrees on every metric\n"
     said = run("evaluate gt.txt - --cross-check", stdin=text.replace(" ", "\t")).stderr
     assert "TrackEval was not given your own files" in said and "agrees" not in said
+
+
+def test_a_match_by_chance_does_not_hide_that_nothing_else_fits():
+    result = box_rows("{frame},{id},{left},500,20,30") + "1,9,62,10,20,30\n"
+    assert "matches only 1 true object" in scored(f"{write('boxes.txt', box_rows(ROW))} -", stdin=result)[1]

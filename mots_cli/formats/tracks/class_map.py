@@ -116,7 +116,7 @@ class Labeller:
         moved = [
             f"{self._shown(file_class)} is now {label.class_id} ({counted(self._rows[file_class], 'row')})"
             for file_class, label in self._labels.items()
-            if label and file_class.number is not None and label.class_id - file_class.number >= _ID_STEP
+            if label and _is_moved(file_class, label)
         ]
         if moved and guesses and not self._class_map:
             warn(f"{source}: since its number means another class here, class {', '.join(moved)}")
@@ -206,3 +206,10 @@ class Labeller:
         while class_id == IGNORE_CLASS or canonical_name(self._names.setdefault(class_id, label.name)) != name:
             class_id += _ID_STEP
         return label._replace(class_id=class_id, name=self._names[class_id])
+
+
+def _is_moved(file_class: FileClass, label: Label) -> bool:
+    """A box file's class 10 does not count, since it gets that number back in a box file, and its name in any other."""
+    if file_class.number is None or (file_class.number == IGNORE_CLASS and file_class.numbering in BOX_NUMBERINGS):
+        return False
+    return label.class_id - file_class.number >= _ID_STEP

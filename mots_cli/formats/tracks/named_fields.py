@@ -1,5 +1,6 @@
 """A row whose fields have names: an entry of JSON, or a line of CSV under a header."""
 
+import ast
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -192,7 +193,7 @@ def _mask(fields: dict[str, Any], frame_size: Size | None) -> Mask | None:
         if "mask_height" not in fields or "mask_width" not in fields:
             raise ValueError("an RLE needs its mask's height and width")
         return _sized_mask(fields["mask_height"], fields["mask_width"], fields["rle"])
-    segmentation = fields.get("segmentation")
+    segmentation = _unpacked(fields.get("segmentation"))
     if not segmentation:
         return None
     if isinstance(segmentation, dict):
@@ -220,7 +221,7 @@ def _box(fields: dict[str, Any], layout: Layout) -> Box:
         if "segmentation" in layout.keys:
             raise ValueError("'segmentation' is null or empty, and there is no 'bbox'")
         raise ValueError("'segmentation' is missing, and so is 'bbox'")
-    values = [_required(fields, role, layout) for role in form]
+    values = [_unpacked(_required(fields, role, layout)) for role in form]
     if len(form) == 1 and isinstance(values[0], dict):  # Such as {"x1": 0, "y1": 0, "x2": 9, "y2": 9}.
         inner = layout_of(tuple(values[0]))
         return _box({role: values[0][key] for role, key in inner.keys.items()}, inner)
@@ -237,6 +238,16 @@ def _box(fields: dict[str, Any], layout: Layout) -> Box:
     if form[0] == "centre_x":
         return box_of_size(x - across / 2, y - down / 2, across, down)
     return box_of_size(x, y, across, down)
+
+
+def _unpacked(value: Any) -> Any:
+    """pandas writes a dictionary or a list of lists into a CSV cell as Python prints it."""
+    if not (isinstance(value, str) and value.startswith(("{", "[["))):
+        return value
+    try:
+        return ast.literal_eval(value)
+    except (MemoryError, SyntaxError, ValueError):
+        raise ValueError(f"cannot read {value[:30]!r} as a box or an outline") from None
 
 
 def _numbers(value: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.core.structures import BOX_CLASS, IGNORE_CLASS, Segment
 from mots_cli.core.text_tables import spreadsheet_text
 from mots_cli.formats.datasets.classes import canonical_name
-from mots_cli.formats.tracks.class_names import MOTS_CLASSES, class_name_of, write_names_file
+from mots_cli.formats.tracks.class_names import MOTS_CLASSES, class_name_of, unnamed_class, write_names_file
 from mots_cli.formats.tracks.mots_text import format_tracks
 from mots_cli.system.files import STANDARD_STREAM, text_output
 
@@ -92,6 +92,8 @@ class _BoxWriter(_Writer):
             number = segment.class_id
             if canonical_name(name) == MOTS_CLASSES.get(number):
                 number = _NO_CLASS if number == BOX_CLASS else _CHALLENGE_CAR
+            elif number == IGNORE_CLASS + _OTHER_CATEGORIES_FROM and name != unnamed_class(number):
+                number = IGNORE_CLASS  # It was moved from here as it was read, but among boxes 10 is a class like any.
             wanted = number
             while number in self._class_numbers.values():
                 number += _OTHER_CATEGORIES_FROM

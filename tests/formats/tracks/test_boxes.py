@@ -57,6 +57,7 @@ def test_columns_by_place(row):
         ("Frame No;Object;X1 (px);Y1 (px);X2 (px);Y2 (px)", "{frame};{id};{left},0;10;{right};40"),
         ("frame\ttrack\tcx\tcy\tw\th", "{frame}\t{id}\t{centre}\t25\t20\t30"),
         ("frame,track_id,xyxy", '{frame},{id},"[{left}, 10, {right}, 40]"'),
+        ("frame,track_id,box", "{frame},{id},\"{{'x1': {left}, 'y1': 10, 'x2': {right}, 'y2': 40}}\""),
         ("# frame,id,x1,y1,x2,y2,score", "{frame},{id},{left},10,{right},40,0.9"),
         ("# columns: frame id x y w h", "{frame} {id} {left} 10 20 30"),
         ("Run 7 of 2024\nframe,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z", CLASSLESS),
@@ -108,6 +109,13 @@ def test_mot17_cut_to_eight_columns_keeps_its_distractors():
     assert scores == {"pedestrian": (8, 8, 0)} and "result boxes on distractors: 8" in said
 
 
+def test_a_zero_in_a_result_is_a_score_unless_the_row_is_copied_from_the_truth():
+    people = box_rows("{frame},{id},{left},10,20,30,1,1,1", tracks=[1])
+    write("gt.txt", people + box_rows("{frame},{id},{left},10,20,30,0,3,1", tracks=[2]))
+    unsure = box_rows("{frame},{id},{left},10,20,30,0,1,-1,-1", tracks=[1])
+    assert scored("gt.txt -", stdin=unsure)[0] == scored("gt.txt gt.txt")[0] == {"pedestrian": (8, 0, 0)}
+
+
 def test_ground_truth_of_one_other_class():
     write("gt.txt", box_rows("{frame},{id},{left},10,20,30,1,3,1.0"))
     assert scored("gt.txt - --classes 3=van", "HOTA TP", stdin=box_rows(CLASSLESS))[0] == {"van": (100, 24)}
@@ -127,3 +135,10 @@ def test_classes_survive_tracking_and_scoring():
         run(f"sort-track found.csv -o {output}")
         scores, said = scored(f"cvat {output}")
         assert (scores, said) == (ALL_FOUND, "")
+
+
+@pytest.mark.parametrize("form", ["boxes", "csv"])
+def test_ten_is_a_class_like_any_among_boxes(form):
+    write("gt.txt", box_rows("{frame},{id},{left},10,20,30,1,10,1", [1]) + box_rows("{frame},{id},9,9,9,9,1,4,1", [2]))
+    converted = run(f"convert gt.txt --to {form}")
+    assert scored("gt.txt -", stdin=converted.stdout)[0] == {"class4": (8, 0, 0), "class10": (8, 0, 0)}
