@@ -93,6 +93,10 @@ def read_json(path: Source) -> Any:
     try:
         with open_text(path) as stream:
             return json.load(stream)
+    except json.JSONDecodeError as error:
+        is_comment = error.doc.startswith(("//", "/*", "#"), error.pos)
+        cause = f"line {error.lineno} has a comment, which JSON does not allow" if is_comment else error
+        raise MotsError(f"{source_name(path)}: not valid JSON: {cause}") from None
     except (ValueError, RecursionError) as error:
         raise MotsError(f"{source_name(path)}: not valid JSON: {error}") from None
 

@@ -7,8 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
-from tests.formats.datasets.test_coco import POLYGON, RLE, write_document
-from tests.formats.datasets.test_label_images import save
+from tests.formats.datasets.builders import POLYGON, RLE, save, write_document
 from tests.support import ROOT, SIZE, block, mots, write_tracks
 
 CASES = ROOT.parent / "shared" / "cases"

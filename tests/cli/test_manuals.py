@@ -38,8 +38,8 @@ def test_every_help_ends_with_an_example_of_its_own_command():
 
 def test_the_settings_reference_gives_the_recipes_own_defaults():
     reference = settings_reference()
-    assert f"| `max_blocks` | `{Recipe().ccp.max_blocks}` | a whole number, from 0 to 1000 | " in reference
-    assert Recipe().ccp.max_blocks != CcpSettings().max_blocks
+    assert f"| `clip_length` | `{Recipe().ccp.clip_length}` | a whole number, " in reference
+    assert Recipe().ccp.clip_length != CcpSettings().clip_length
 
 
 def test_the_manuals_are_made_without_torch():

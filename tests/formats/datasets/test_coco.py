@@ -10,28 +10,10 @@ from mots_cli.core.structures import IGNORE_CLASS
 from mots_cli.formats.datasets.coco import Still, write_coco
 from mots_cli.formats.datasets.exports import find_labels
 from mots_cli.formats.datasets.loading import load_dataset, load_datasets
+from tests.formats.datasets.builders import GOATS, POLYGON, POLYGON_MASK, RLE, write_document
 from tests.support import SIZE, block, mots
 
 pytestmark = pytest.mark.filterwarnings("ignore::mots_cli.core.errors.MotsWarning")
-POLYGON = {"segmentation": [[5, 15, 15, 15, 15, 25, 5, 25]]}
-POLYGON_MASK = block(5, 15, 10, 10).mask
-RLE = {"segmentation": block(100).mask.to_coco()}
-GOATS = [{"id": 1, "name": "goat"}]
-
-
-def write_document(path, objects=(POLYGON,), names=("a.png",), folder=None, **parts):
-    """Every image gets every object. The images' files are made in `folder`."""
-    size = {"height": SIZE[0], "width": SIZE[1]}
-    images = [
-        {"id": index, **size, **(n if isinstance(n, dict) else {"file_name": n})} for index, n in enumerate(names)
-    ]
-    entries = [{"image_id": image["id"], "category_id": 1, **entry} for image in images for entry in objects]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"categories": GOATS, "images": images, "annotations": entries, **parts}))
-    for image in images if folder else ():
-        folder.mkdir(parents=True, exist_ok=True)
-        Image.new("RGB", SIZE[::-1]).save(folder / image["file_name"].replace("\\", "/").rpartition("/")[2])
-    return path
 
 
 def frames_of(path):
@@ -270,9 +252,13 @@ def test_a_box_among_masks_is_an_ignore_region(tmp_path):
     assert [(s.class_id, s.mask) for s in segments] == [(1, POLYGON_MASK), (IGNORE_CLASS, block(100).mask)]
 
 
-def test_a_document_cut_short_is_named(tmp_path):
-    (tmp_path / "a.json").write_text('{"images": [{"id": 1, "file_na')
-    with pytest.raises(MotsError, match=r"a\.json: not valid JSON"):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"images": [{"id": 1, "file_na', "Unterminated"), ('{\n // mine\n "annotations": []}', "line 2 has a comment")],
+)
+def test_a_document_that_is_not_json_is_named(tmp_path, text, cause):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(MotsError, match=rf"a\.json: not valid JSON: {cause}"):
         load_dataset(tmp_path)
 
 

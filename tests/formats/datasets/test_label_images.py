@@ -1,27 +1,15 @@
 import numpy as np
 import pytest
-from PIL import Image
 
 from mots_cli.core.errors import MotsError, MotsWarning
 from mots_cli.core.structures import IGNORE_CLASS, IGNORE_ID
 from mots_cli.formats.datasets.exports import find_labels
 from mots_cli.formats.datasets.loading import load_dataset
+from tests.formats.datasets.builders import save
 from tests.support import SIZE, block
 
 pytestmark = pytest.mark.filterwarnings("ignore::mots_cli.core.errors.MotsWarning")
 IGNORED = IGNORE_CLASS, IGNORE_ID
-
-
-def save(path, values=((9, 9, 9),), dtype=np.uint8, palette=False, size=SIZE):
-    """An image with a block for each value, 30 pixels apart."""
-    pixels = np.zeros((*size, *np.shape(values)[1:]), dtype)
-    for index, value in enumerate(values):
-        pixels[10:30, 30 * index : 30 * index + 20] = value
-    image = Image.fromarray(pixels)
-    if palette:
-        image.putpalette(np.random.default_rng(0).integers(0, 255, 768).tolist())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    image.save(path)
 
 
 @pytest.mark.parametrize(
