@@ -1,8 +1,9 @@
 """Frame numbers, order and times, from the names of image files."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 from mots_cli.core.errors import MotsError, warn
@@ -107,6 +108,17 @@ def video_names(names: Sequence[str]) -> list[str] | None:
     worded_apart = len(set(map(_wording, counters))) > 1
     counted_afresh = all(len(digits[0]) > 3 and min(map(int, digits)) <= 1 for digits in counters.values())
     return [match[1] for match in filter(None, matches)] if worded_apart or counted_afresh else None
+
+
+def stepped_range(numbers: Collection[int]) -> range:
+    """From the first of these frames to the last, at the fixed step at which they seem to have been taken."""
+    first, last = min(numbers), max(numbers)
+    step = math.gcd(*(number - first for number in numbers)) if len(numbers) > 2 else 1
+    return range(first, last + 1, step)
+
+
+def are_cvat_video_frames(names: Sequence[str]) -> bool:
+    return all(map(_CVAT_FRAME.fullmatch, names))
 
 
 def cvat_project_frames(names: Sequence[str]) -> list[int] | None:

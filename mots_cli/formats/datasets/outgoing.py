@@ -1,6 +1,5 @@
 """Tracks on their way into a dataset: each frame with its picture and name, and the classes by name."""
 
-import math
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from mots_cli.core.errors import MotsError, counted, warn
 from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment, masks_of
-from mots_cli.formats.datasets.frame_names import first_few
+from mots_cli.formats.datasets.frame_names import first_few, stepped_range
 from mots_cli.formats.datasets.labels import Labels, Size
 from mots_cli.formats.datasets.tally import Tally
 from mots_cli.formats.media.frames import Frame
@@ -99,7 +98,8 @@ def pages(video: Video, images: Path | None, tally: Tally, prefix: str = "") -> 
     if not video.frames:
         tally.add("left out {} with no tracks", "sequence", video.name)
         return
-    covered = video.frames.keys() if video.origin else _tracked_range(video.frames.keys())
+    # Other frames may never have been tracked, and a trainer would learn their objects as background.
+    covered = video.frames.keys() if video.origin else stepped_range(video.frames.keys())
     if video.pictures is None:
         if images:
             tally.add("wrote the labels of {} without images, which --frames adds", "sequence", video.name)
@@ -114,16 +114,6 @@ def pages(video: Video, images: Path | None, tally: Tally, prefix: str = "") -> 
         raise MotsError(
             f"{video.name}: the tracks have frame {min(missing)}, but the pictures do not; --frame-offset shifts them"
         )
-
-
-def _tracked_range(numbers: Collection[int]) -> range:
-    """A frame before the first or after the last, or between those taken at a fixed step, may never have been tracked.
-
-    It is left out, since a trainer would learn an empty frame's objects as background.
-    """
-    first, last = min(numbers), max(numbers)
-    step = math.gcd(*(number - first for number in numbers)) if len(numbers) > 2 else 1
-    return range(first, last + 1, step)
 
 
 def _pictures_in(covered: Collection[int], pictures: Iterable[Frame], tally: Tally) -> Iterator[Frame]:

@@ -8,7 +8,13 @@ from typing import NamedTuple
 
 from mots_cli.core.errors import MotsError
 from mots_cli.formats.datasets.classes import read_class_file, read_label_list, read_lines
-from mots_cli.formats.datasets.frame_names import are_consecutive_pictures, number_names, refuse_cvat_project
+from mots_cli.formats.datasets.frame_names import (
+    are_consecutive_pictures,
+    are_cvat_video_frames,
+    number_names,
+    refuse_cvat_project,
+    stepped_range,
+)
 from mots_cli.formats.datasets.label_images import choose_encoding, png_size, read_label_images
 from mots_cli.formats.datasets.labels import Images, LabelledImage, Labels
 from mots_cli.formats.datasets.layouts import (
@@ -99,13 +105,10 @@ def _labels(folder: PngFolder, tally: Tally) -> Labels:
         for number, png in pngs.items()
     }
     tracked = _is_video(pngs, images, encoding.kind == "MOTS PNG", tally)
-    size = next(iter(images.values())).size
-    for number in sorted(frames.keys() - pngs.keys()):
-        if label_list:  # CVAT writes no PNG for a frame that has no objects.
-            tally.add("read {} with no label PNG as empty", "image", frames[number].name)
-            images[number] = LabelledImage(frames[number].name, frames[number], size)
-        else:
-            tally.add("left out {} with no label PNG", "image", frames[number].name)
+    if label_list:
+        images |= _empty_cvat_frames(images, frames, tally)
+    for number in sorted(frames.keys() - images.keys()):
+        tally.add("left out {} with no label PNG", "image", frames[number].name)
     return Labels(
         folder.labels,
         encoding.kind,
@@ -117,6 +120,18 @@ def _labels(folder: PngFolder, tally: Tally) -> Labels:
         split=_davis_split(folder) or split_of(folder.name),
         class_ids=encoding.class_ids,
     )
+
+
+def _empty_cvat_frames(labelled: Images, frames: dict[int, Path], tally: Tally) -> Images:
+    """CVAT writes no PNG for a frame with no objects. Without the images, only those between the PNGs are known."""
+    size = next(iter(labelled.values())).size
+    known = {number: LabelledImage(path.name, path, size) for number, path in frames.items()}
+    if not frames and are_cvat_video_frames([image.name for image in labelled.values()]):
+        known = {number: LabelledImage(f"frame_{number:06}.png", None, size) for number in stepped_range(labelled)}
+    empty = {number: image for number, image in known.items() if number not in labelled}
+    for image in empty.values():
+        tally.add("read {} with no label PNG as empty", "frame", image.name)
+    return empty
 
 
 def _is_video(pngs: dict[int, Source], images: Images, is_mots: bool, tally: Tally) -> bool:

@@ -106,9 +106,17 @@ def test_a_frame_for_which_cvat_wrote_no_png_is_empty(tmp_path):
         save(tmp_path / f"default/images/frame_00000{number}.png")
     save(tmp_path / "default/instances/frame_000001.png", [1000], np.uint16)
     (tmp_path / "default/instances/labels.txt").write_text("goat")
-    with pytest.warns(MotsWarning, match="read 3 images with no label PNG as empty"):
+    with pytest.warns(MotsWarning, match="read 3 frames with no label PNG as empty"):
         (sequence,) = load_dataset(tmp_path).sequences
     assert [len(frame.segments) for frame in sequence.frames] == [0, 1, 0, 0]
+
+
+def test_without_images_the_frames_between_cvats_pngs_are_empty(tmp_path):
+    for number in (10, 15, 25):
+        save(tmp_path / f"instances/frame_0000{number}.png", [1000], np.uint16)
+    (tmp_path / "instances/labels.txt").write_text("goat")
+    frames = find_labels(tmp_path)[tmp_path.name].read()
+    assert {number: len(segments) for number, segments in frames} == {10: 1, 15: 1, 20: 0, 25: 1}
 
 
 def test_the_tasks_of_a_cvat_project_are_never_interleaved(tmp_path):
