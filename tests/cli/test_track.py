@@ -102,6 +102,10 @@ def test_the_suffix_chooses_the_format_and_rows_have_times_names_and_scores(demo
     assert (13, 1.3) in moments and moments <= {(frame, frame / 10) for frame in range(5, 15, 2)}
 
 
+def test_rows_are_not_written_under_a_videos_name(demo, tmp_path):
+    assert "--video-out draws them" in mots("track", demo, "-o", tmp_path / "a.mp4", expect=2).stderr
+
+
 def test_no_tracks_are_counted_and_explained(tmp_path):
     write_image(tmp_path / "blank/0.png", np.zeros((64, 64, 3), np.uint8))
     done = mots("track", tmp_path / "blank", "--format", "json")

@@ -53,7 +53,7 @@ def test_masks_scores_and_classes_are_the_models_own(tiny):
 
 
 def test_it_is_filtered_tracked_and_labelled_like_any_model(tiny):
-    *_, (_, tracks) = api.track([IMAGE] * 4, tiny[2], classes="goat", min_score=0.1)
+    *_, (_, tracks) = api.track([IMAGE] * 10, tiny[2], classes="goat", min_score=0.1)
     assert {(track.class_id, track.class_name) for track in tracks} == {(3, "goat")}
     labels = ModelChoice(str(tiny[2])).load().label(next(array_frames([IMAGE])))
     assert labels and sum(label.mask.to_array().astype(int) for label in labels).max() == 1

@@ -11,7 +11,7 @@ from mots_cli.formats.media.frames import array_frames
 from mots_cli.formats.media.images import write_image
 from mots_cli.segmenters.choice import ModelChoice
 from mots_cli.segmenters.classes import number_classes
-from tests.support import COMMAND
+from tests.support import COMMAND, mots
 from tests.yolo_graphs import BLUE, GREEN, RED, candidates, dog_finder, final_objects, write_graph
 
 WHOLE_INPUT = (0, 0, 64, 64)
@@ -121,3 +121,11 @@ def test_the_command_runs_one_without_torch(tmp_path):
     )
     assert {(entry["class"], entry["track_id"]) for entry in json.loads(done.stdout)} == {("Dog", 1)}
     assert "| torch" not in done.stderr and "clip: 5 frames, 1 track, " in done.stderr
+
+
+def test_label_runs_one_too_and_names_its_classes(tmp_path):
+    write_image(tmp_path / "clip/0.png", scene())
+    done = mots("label", tmp_path / "clip", "--model", dog_finder(tmp_path / "m.onnx"), "-o", tmp_path / "labelled")
+    assert "1 model-labelled image with 1 object" in done.stderr
+    (entry,) = json.loads(mots("convert", tmp_path / "labelled", "--to", "json").stdout)
+    assert entry["class"].lower() == "dog"

@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 
 from mots_cli.core.errors import MotsError
 from mots_cli.core.structures import FrameSegments
-from mots_cli.formats.media.frames import WHOLE, Frame, FrameSource, Span, Stream
+from mots_cli.formats.datasets.layouts import IMAGE_SUFFIXES
+from mots_cli.formats.media.frames import VIDEO_SUFFIXES, WHOLE, Frame, FrameSource, Span, Stream
 from mots_cli.jobs.track.rows import write_detections, write_tracks
 from mots_cli.segmenters.base import Segmenter
 from mots_cli.segmenters.choice import ModelChoice
@@ -66,6 +67,11 @@ class TrackJob:
             raise MotsError("--detections writes no tracks, so leave out --video-out and --offline")
         if self.detections_only and outputs.form == "mots":
             raise MotsError("MOTS text holds no scores; leave out --format, or choose another, for --detections")
+        if outputs.rows and outputs.rows.suffix.lower() in {*VIDEO_SUFFIXES, *IMAGE_SUFFIXES, ".gif", ".zip"}:
+            raise MotsError(
+                f"{outputs.rows}: tracks are written as text, such as .txt, .csv or .json; "
+                "--video-out draws them, and `mots convert` packs them"
+            )
         if outputs.video:
             from mots_cli.drawing.film import check_film_name
 
