@@ -186,7 +186,9 @@ class Labeller:
         if target in (IGNORE_CLASS, IGNORE_NAME):
             return IGNORE_REGION
         if isinstance(target, str):
-            class_id = label.class_id if target == canonical_name(label.name) else self._id_for_name(target)
+            is_given_out = target in map(canonical_name, self._names.values())
+            keeps_id = target == canonical_name(label.name) and not is_given_out
+            class_id = label.class_id if keeps_id else self._id_for_name(target)
             return self._with_free_id(Label(class_id, target, "name", label.key))
         if target != label.class_id:
             is_box_file = file_class.numbering in BOX_NUMBERINGS
@@ -195,7 +197,7 @@ class Labeller:
         return Label(target, self._names.setdefault(target, label.name), "number", label.key)
 
     def _id_for_name(self, name: str) -> int:
-        known = {canonical_name(other): class_id for class_id, other in {**self._declared, **self._names}.items()}
+        known = {canonical_name(other): number for number, other in (*self._declared.items(), *self._names.items())}
         taken = {*DEFAULT_CLASSES, IGNORE_CLASS, *self._declared, *self._names}
         first_free = next(number for number in range(1, len(taken) + 2) if number not in taken)
         return {**_MOTS_IDS, **known}.get(canonical_name(name), first_free)

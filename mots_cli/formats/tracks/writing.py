@@ -259,7 +259,9 @@ def json_entry(frame: int, segment: Segment) -> dict[str, Any]:
         entry["segmentation"] = segment.mask.to_coco()
     if segment.embedding is not None:
         entry["embedding"] = segment.embedding
-    return entry | {key: value for key, value in extra.items() if key not in entry}
+    for key, value in extra.items():
+        entry.setdefault(key, value)
+    return entry
 
 
 def _corner_and_size(segment: Segment) -> list[float]:
@@ -273,8 +275,8 @@ def _time(segment: Segment) -> float | None:
 
 def _plain(value: float) -> float:
     """Without the noise that subtraction leaves in the last digits, and without `.0`."""
-    rounded = float(f"{value:.10g}")
-    return int(rounded) if rounded.is_integer() else rounded
+    rounded = float(f"{value:.10g}") if value % 1 else value
+    return rounded if rounded % 1 else int(rounded)
 
 
 def _as_cell(value: object) -> object:

@@ -88,6 +88,12 @@ def test_ids_that_are_text_are_numbered_and_counted():
     assert [entry["track_id"] for entry in found] == [1, 2, 3, 1, 2, 3] and "numbered 3 tracks from 1" in said
 
 
+def test_classes_mapped_to_one_name_share_one_number():
+    write("a.csv", "frame,id,class_id,label,x,y,w,h\n" + box_rows("{frame},{id},{coco},{name},{left},10,20,30"))
+    found, _ = entries("a.csv --class-map truck=car,car=car")
+    assert len(found) == 16 and {(entry["class"], entry["class_id"]) for entry in found} == {("car", 1)}
+
+
 def test_a_class_is_one_class_however_it_is_capitalised():
     write("a.csv", "frame,id,label,x,y,w,h\n1,1,Car,0,0,5,5\n2,1,CAR,0,0,5,5\n")
     assert [(e["class"], e["class_id"], e["category_id"]) for e in entries("a.csv")[0]] == [("Car", 1, 3)] * 2
