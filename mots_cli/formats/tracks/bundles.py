@@ -56,15 +56,25 @@ def write_zip(sequences: Mapping[str, Iterable[FrameSegments]], path: Path) -> N
     """A benchmark submission: `<sequence>.txt` files at the top. Members carry no time, so equal tracks zip equally."""
     with whole_file(path) as scratch, tempfile.TemporaryDirectory(prefix=".partial-", dir=scratch.parent) as folder:
         for name, frames in sequences.items():
-            with track_writer(Path(folder, f"{name}.txt"), flush=False) as write:
-                for frame, segments in frames:
-                    write(frame, segments)
+            _write_member(Path(folder, f"{name}.txt"), frames, path)
         with zipfile.ZipFile(scratch, "w") as archive:
             for file in sorted(Path(folder).iterdir()):
                 member = zipfile.ZipInfo(file.name)
                 member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, file.stat().st_size
                 with file.open("rb") as text, archive.open(member, "w") as packed:
                     shutil.copyfileobj(text, packed)
+
+
+def _write_member(member: Path, frames: Iterable[FrameSegments], archive: Path) -> None:
+    """A failure to write is blamed on the archive, since the user knows no other name."""
+    try:
+        with track_writer(member, flush=False) as write:
+            for frame, segments in frames:
+                write(frame, segments)
+    except OSError as error:
+        if error.filename == str(member):
+            error.filename = str(archive)
+        raise
 
 
 def _pixel_value(segment: Segment, owners: dict[int, int]) -> int:
