@@ -28,7 +28,7 @@ class Labelling(NamedTuple):
 def label(source: Path, folder: Path, choice: ModelChoice, every: int, shard: Shard) -> Labelling:
     """Outline the objects of a dataset that has boxes, or find and outline those in bare frames."""
     pictures: Iterable[Picture]
-    export = read_export(source)
+    export = read_export(source, bare_pngs=False)
     if _has_boxes(source, export):
         dataset = load_dataset(source, export)
         boxed = boxed_pictures(dataset)

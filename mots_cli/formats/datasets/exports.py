@@ -32,12 +32,15 @@ def find_labels(path: Source) -> dict[str, Labels]:
     return sequences
 
 
-def read_export(path: Source) -> dict[str, Labels]:
-    """As `find_labels`, for callers that know classes only by their names."""
+def read_export(path: Source, bare_pngs: bool = True) -> dict[str, Labels]:
+    """As `find_labels`, for callers that know classes only by their names.
+
+    bare_pngs: take a folder of nothing but PNGs as labels. To some callers they are frames.
+    """
     if path == STANDARD_STREAM:
         return {}
     if path.is_dir():
-        return {} if has_text_layout(path) else _read_root(path) or _read_subfolders(path)
+        return {} if has_text_layout(path) else _read_root(path) or _read_subfolders(path, bare_pngs)
     # Each reader is imported only when it is needed, since most commands are given text.
     if path.suffix.lower() == ".json" and path.is_file():
         from mots_cli.formats.datasets.coco_documents import holds_coco_dataset, read_documents
@@ -63,7 +66,7 @@ def _read_root(root: Source) -> dict[str, Labels]:
     return read_documents(documents_in(root), name) or read_yolo(root) or read_png_folders(pngs, name)
 
 
-def _read_subfolders(root: Source) -> dict[str, Labels]:
+def _read_subfolders(root: Source, bare_pngs: bool) -> dict[str, Labels]:
     """Splits, CVAT's subsets, the one folder that an archive unpacks to, or sequences of nothing but label PNGs."""
     from mots_cli.formats.datasets.coco_documents import documents_in, read_documents
     from mots_cli.formats.datasets.png_folders import bare_png_folders, png_folders_in, read_png_folders
@@ -79,8 +82,8 @@ def _read_subfolders(root: Source) -> dict[str, Labels]:
     if beside_tracks:
         return {}
     if len(folders) == 1 and subfolders(folders[0]):
-        return read_export(folders[0])
-    if any(holds_track_files(folder, depth=1) for folder in folders):
+        return read_export(folders[0], bare_pngs)
+    if not bare_pngs or any(holds_track_files(folder, depth=1) for folder in folders):
         return {}
     return read_png_folders(bare_png_folders(root), name)
 
