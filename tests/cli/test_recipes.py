@@ -77,3 +77,12 @@ def test_correct_and_fine_tune(shell, tmp_path):
     shutil.unpack_archive(tmp_path / "draft.zip", tmp_path / "corrected")
     shell(training)
     assert {row["class"] for row in rows_of(tmp_path / "better.csv")} == {"car", "pedestrian"}
+
+
+@pytest.mark.usefixtures("shell")
+def test_the_python_example_of_the_video_page(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/video.md").read_text(), re.DOTALL)
+    exec(example, {})
+    durations = [float(line.split()[1]) for line in capsys.readouterr().out.splitlines()]
+    assert len(durations) == 4 and max(durations) == 2.2

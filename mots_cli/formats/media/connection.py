@@ -30,6 +30,7 @@ class Connection:
         self._first_bytes, self._ended_as_before = b"", False
         self._last: TimedPacket | None = None
         self._last_arrival = 0.0
+        self._is_mp4 = self._is_cached = False
 
     def packets(self) -> Iterator[TimedPacket]:
         """All on one timeline. Raises if the stream cannot be opened, or breaks and stays broken."""
@@ -40,6 +41,9 @@ class Connection:
                 yield from self._one_connection()
             except (av.FFmpegError, ValueError, MotsError) as error:
                 failure = describe_failure(error).removeprefix(f"{name}: ")
+            if self._last is None and self._is_mp4 and self._address.kind == "network" and not self._is_cached:
+                self._is_cached = True  # Most MP4s end with their index, and this server cannot go back from there.
+                continue
             if self._last is None:
                 raise MotsError(f"{name}: {self._explain(failure)}")
             if self._is_complete(failure):
@@ -72,6 +76,7 @@ class Connection:
 
     def _one_connection(self) -> Iterator[TimedPacket]:
         with self._open() as container:
+            self._is_mp4 = "mp4" in container.format.name
             can_seek = self._address.kind == "network" and (container.size or 0) > 0
             packets = read_packets(container, self._address.shown, self._seek_to if can_seek else 0)
             if container.format.name == "mpjpeg" and self._address.kind == "network":
@@ -104,5 +109,9 @@ class Connection:
         options = {"protocol_whitelist": protocols, "rtsp_flags": "prefer_tcp", **_BRIEF_PROBE}
         if address.driver == "avfoundation":
             options["framerate"] = "30"  # Its default of 29.97 is one that Macs' own cameras refuse.
+        target = address.target
+        if self._is_cached:  # FFmpeg then keeps what it downloads in a temporary file.
+            target = f"cache:{target}"
+            options |= {"protocol_whitelist": f"cache,{protocols}", "read_ahead_limit": "-1"}
         timeout = _TIMEOUT_SECONDS if address.kind == "network" else None
-        return av.open(address.target, "r", address.driver, options=options, timeout=timeout)
+        return av.open(target, "r", address.driver, options=options, timeout=timeout)

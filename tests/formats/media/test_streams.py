@@ -94,6 +94,14 @@ def test_a_file_over_http_is_sought_and_not_downloaded(tmp_path):
     assert any(0.7 < offset < 0.8 for offset in offsets)
 
 
+def test_an_mp4_is_read_from_a_server_that_cannot_seek(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (40, 128, 160, 3), np.uint8)
+    video = write_clip(tmp_path / "v.mp4", list(noise)).read_bytes()
+    assert video.rindex(b"moov") > 200_000
+    with serving(lambda request: reply(request, 200, {"Content-Length": len(video)}, [video])) as url:
+        assert [frame.number for frame in frames_at(url)] == list(range(40))
+
+
 def test_a_dropped_connection_is_retried_a_few_times_and_numbers_run_on(clip):
     pieces = in_pieces(clip)
     frames = []
