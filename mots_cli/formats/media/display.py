@@ -16,6 +16,8 @@ _HDR_TRANSFERS = (16, 18)
 """PQ and HLG."""
 _TONE_MAPPING = "out_transfer=bt709:out_primaries=bt709:intent=perceptual"
 _USUAL_FORMATS = ("yuv420p", "yuvj420p")
+_ENLARGED = 1.1
+"""A ratio of areas. Rounding a frame's sides up for a network stays below it."""
 _SAME_SHAPE = 0.1
 """Aspect ratios that differ by less than this share are stretched to each other, with no bars."""
 
@@ -92,7 +94,7 @@ class Screen:
 
 def _scaling(picture: av.VideoFrame, height: int, width: int, is_hdr: bool) -> list[str]:
     """Bilinear enlarging would blur small objects away."""
-    is_enlarged = height * width > picture.height * picture.width
+    is_enlarged = height * width > _ENLARGED * picture.height * picture.width
     scale = f"scale={width}:{height}:flags={'bicubic' if is_enlarged else 'bilinear'}"
     if is_hdr:
         return [f"{scale}:{_TONE_MAPPING}"]
