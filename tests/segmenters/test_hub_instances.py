@@ -30,6 +30,7 @@ def tiny(tmp_path_factory):
     )
     torch.manual_seed(0)
     model = transformers.Mask2FormerForUniversalSegmentation(config).eval()
+    model.class_predictor.bias.data[-1] = -20  # Against "no object", so that scores are high enough to label.
     processor = transformers.Mask2FormerImageProcessor(size={"height": 64, "width": 96})
     for part in (model, processor):
         part.save_pretrained(folder := tmp_path_factory.getbasetemp() / "tiny-mask2former")
