@@ -48,8 +48,11 @@ def _likely_numbering(source: TrackSource, footage: FrameSource, frame_size: Siz
         return as_stated
     frames = sorted({row.frame for row in source.rows(Reading(frame_size=frame_size), Faults(source.name))})
     pictures = _picture_numbers(footage)
-    if not frames or not pictures or _fits([as_stated(frame) for frame in frames], pictures):
+    if not frames or not pictures:
         return as_stated
+    for numbering in (as_stated, _shifted(0)):
+        if _fits(list(map(numbering, frames)), pictures):
+            return numbering
     origin = 1 if source.counts_from_one or frames[-1] == len(pictures) else 0
     if frames[0] >= origin and frames[-1] - origin < len(pictures):
         return lambda frame: pictures[min(max(frame - origin, 0), len(pictures) - 1)]

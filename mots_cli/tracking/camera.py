@@ -13,6 +13,8 @@ _MIN_POINTS = 6
 _WINDOW = 11, 11
 _STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03
 _MIN_TEXTURE = 1e-3
+_MAX_DIFFERENCE = 10
+"""In mean grey levels. A point whose patch differs by more has been lost, as after a cut or a very fast pan."""
 
 
 def thumbnail(picture: np.ndarray) -> np.ndarray:
@@ -59,8 +61,8 @@ def camera_shift(
     starts = (points[~near_object] / to_frame).astype(np.float32)
     if len(starts) < _MIN_POINTS:
         return None
-    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+    ends, found, differences = cv2.calcOpticalFlowPyrLK(
         earlier, later, starts, starts.copy(), winSize=_WINDOW, maxLevel=3, criteria=_STOP, minEigThreshold=_MIN_TEXTURE
     )
-    moves = (ends - starts)[found == 1]
+    moves = (ends - starts)[(found == 1) & (differences < _MAX_DIFFERENCE)]
     return np.median(moves, 0) * to_frame if len(moves) >= _MIN_POINTS else None

@@ -23,6 +23,8 @@ _MIN_MATCHES_FOR_CAMERA = 2
 _CLOSE_SHARE = 0.35
 """Two rivals' mask overlaps seldom differ by more."""
 _MISMATCH_WEIGHT, _WORST_MISMATCH_IN_VIEW = 1.3, -14.0
+_DOUBTFUL_COST = 4.0
+"""A faint or unwritten track is often a piece of its neighbour, and must not take that neighbour's detections."""
 _PATIENCE = 30
 _MAX_AGE_UNWRITTEN = 6
 _FORBIDDEN = 1e6
@@ -52,11 +54,13 @@ class MotionTracker:
         matched = detections = _NONE
         strong, may_start = scores >= thresholds.strong, scores >= thresholds.start
         if len(tracks) and segments:
-            margins = self._motion.gate - self._motion_costs(observation, boxes, measured)
+            is_doubtful = (tracks.ids == NO_ID) | (tracks.scores < thresholds.strong)
+            gates = self._motion.gate - _DOUBTFUL_COST * is_doubtful
+            margins = gates[:, None] - self._motion_costs(observation, boxes, measured)
             if evidence is not None:
                 margins += self._appearance_bonus(evidence)
             self._add_mask_overlap(margins, observation)
-            matched, detections = self._match_in_two_stages(margins, strong, evidence)
+            matched, detections = self._match_in_two_stages(margins, strong, may_start, evidence)
             self._correct(matched, measured.take(detections, 0), camera_is_known=observation.camera_shift is not None)
         tracks.record_matches(matched, [segments[index] for index in detections.tolist()])
 
@@ -135,16 +139,16 @@ class MotionTracker:
         margins[pair_tracks, pair_detections] += weight * ious[rows, columns]
 
     def _match_in_two_stages(
-        self, margins: np.ndarray, strong: np.ndarray, evidence: np.ndarray | None
+        self, margins: np.ndarray, strong: np.ndarray, may_start: np.ndarray, evidence: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As in ByteTrack, weak detections get only the tracks that the strong ones leave.
 
-        Even those must have been seen in the frame before, unless looks can guard against a wrong match.
+        One too weak to start a track gets only a track seen in the frame before, unless looks guard against a mistake.
         """
         if np.count_nonzero(strong) == len(strong):
             return best_assignment(margins)
         first_tracks, first_detections = best_assignment(margins * strong)
-        allowed = (self._tracks.missed == 0)[:, None]
+        allowed = (self._tracks.missed == 0)[:, None] | may_start
         if evidence is not None:
             allowed = allowed | ((evidence > UNLIKE) & (evidence != 0))
         allowed[first_tracks] = False

@@ -42,10 +42,15 @@ def track_frames(
     The frames are consecutive pictures whatever their numbers. None is decoded twice, or read ahead of `detect`.
     """
     if settings.tracker == "motion":
-        observations = with_camera_motion(_described_while_detected(frames, detect))
+        observations = observe_frames(frames, detect)
     else:
         observations = (Observation(number, segments) for number, segments in detect(frames))
     return track_observations(observations, settings, offline, similarity_threshold, consecutive=True)
+
+
+def observe_frames(frames: Iterable[Frame], detect: Detect) -> Iterator[Observation]:
+    """Each frame's detections, with their colours and the camera's move."""
+    return with_camera_motion(_described_while_detected(frames, detect))
 
 
 def describe(picture: np.ndarray, size: tuple[int, int], number: int, segments: list[Segment]) -> Description:

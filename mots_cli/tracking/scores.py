@@ -62,7 +62,9 @@ class ScoreScale:
             self.thresholds = self._thresholds(self._typical)
 
     def relative(self, score: float) -> float:
-        """The score as a share of the typical one, and at most 1."""
+        """The score as a share of the typical one, and at most 1. A lone `min_score` admits all above it alike."""
+        if self._settings.min_score is not None and self._settings.motion.show_score is None:
+            return 1.0
         return min(self._linear(score) / self._typical, 1.0)
 
     def _find_top(self) -> bool:

@@ -1,7 +1,6 @@
 """Pieces of tracks, and how well their smoothed ends meet."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +52,6 @@ class Tracklet:
     sightings: Piece
     noise: Noise
 
-    @cached_property
     def head(self) -> _End:
         """Smoothed, since at its first frame a filter knows nothing of the speed."""
         limit = self.sightings[0].time + _END_FRAMES
@@ -64,7 +62,6 @@ class Tracklet:
         mean, covariance, *_ = rts_smoother(means.reshape(steps, 8), joint, transitions, noises)
         return _End(mean[0].reshape(4, 2), np.einsum("qiqj->qij", covariance[0].reshape(4, 2, 4, 2)), process)
 
-    @cached_property
     def tail(self) -> _End:
         """At its last frame, the filter's state is already the smoothed one."""
         limit = self.sightings[-1].time - _END_FRAMES
@@ -90,14 +87,14 @@ class Tracklet:
 
 def motion_costs(tracklets: list[Tracklet], pairs: np.ndarray) -> np.ndarray:
     """For each pair of an earlier and a later tracklet's indices, the cost of the first running on into the second."""
-    earlier, later = ([tracklets[index] for index in side] for side in pairs.T.tolist())
-    tails, heads = _stacked([tracklet.tail for tracklet in earlier]), _stacked([tracklet.head for tracklet in later])
-    gaps = [after.sightings[0].time - before.sightings[-1].time for before, after in zip(earlier, later, strict=True)]
-    return _link_cost(tails, heads, np.array(gaps))
+    earlier, later = pairs.T
+    tails, heads = [tracklet.tail() for tracklet in tracklets], [tracklet.head() for tracklet in tracklets]
+    starts, ends = np.array([(t.sightings[0].time, t.sightings[-1].time) for t in tracklets]).T
+    return _link_cost(_gathered(tails, earlier), _gathered(heads, later), starts[later] - ends[earlier])
 
 
-def _stacked(ends: list[_End]) -> _End:
-    return _End(*(np.array(parts) for parts in zip(*ends, strict=True)))
+def _gathered(ends: list[_End], indices: np.ndarray) -> _End:
+    return _End(*(np.array(parts)[indices] for parts in zip(*ends, strict=True)))
 
 
 def _link_cost(tails: _End, heads: _End, gaps: np.ndarray) -> np.ndarray:
