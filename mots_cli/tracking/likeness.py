@@ -31,6 +31,8 @@ _CENTRE_LOOKS = 500
 _MIN_SPREAD = 0.004
 _NEIGHBOUR_REACH = 1.6
 _POOLING_SCALE = 5.0
+_LONE_EMBEDDING_GAIN = 2.0
+"""Beside colours, much of what an embedding says has been counted already."""
 
 
 class Views(NamedTuple):
@@ -51,10 +53,9 @@ class Likeness:
         embedding = first.segments[0].embedding
         self._colour_length = 0 if first.colours is None else first.colours.shape[1]
         self._embedding_length = 0 if embedding is None else len(embedding)
-        cues = (
-            _Cue(0, self._colour_length, settings.appearance.colour_weight),
-            _Cue(self._colour_length, self._embedding_length, settings.motion.embedding_weight),
-        )
+        colours = _Cue(0, self._colour_length, settings.appearance.colour_weight)
+        embedding_weight = settings.motion.embedding_weight * (1 if colours.is_used else _LONE_EMBEDDING_GAIN)
+        cues = colours, _Cue(self._colour_length, self._embedding_length, embedding_weight)
         self._cues = [cue for cue in cues if cue.is_used]
 
     def looks(self, observation: Observation) -> np.ndarray | None:

@@ -12,11 +12,10 @@ from mots_cli.tracking.likeness import Likeness, Views
 from mots_cli.tracking.noise import Noise
 from mots_cli.tracking.tracklets import Piece, Tracklet, motion_costs
 
-_SHORT_GATE = 0.0
-_PASS_BONUS = 6.0
-"""For each pass that made the link itself."""
+_PASS_BONUSES = np.array([10.0, 5.0])
+"""For a link that the forward pass made itself, and the backward one."""
 _SHORT_LOOKS_WEIGHT, _LONG_LOOKS_WEIGHT = 0.8, 0.6
-_LONG_GATE, _LONG_GATE_WITHOUT_LOOKS = 2.5, 0.0
+_LONG_GATE = 3.0
 _RIVALS_WEIGHT = 1.0
 _LENGTH_WEIGHT, _USUAL_LENGTH, _GREAT_LENGTH = 0.3, 30, 100
 _END_SIGHTINGS = 60
@@ -30,11 +29,10 @@ def join_across_short_gaps(
     pairs = _possible_pairs(pieces, longest_gap)
     if not len(pairs):
         return pieces
-    last_ids = np.array([piece[-1].ids for piece in pieces])[pairs[:, 0]]
-    first_ids = np.array([piece[0].ids for piece in pieces])[pairs[:, 1]]
-    passes_agreeing = ((last_ids == first_ids) & (last_ids != NO_TRACK)).sum(1)
-    margins = _SHORT_GATE + _PASS_BONUS * passes_agreeing
-    margins -= motion_costs([Tracklet(piece, noise) for piece in pieces], pairs)
+    last_ids = np.array([(piece[-1].forward_id, piece[-1].backward_id) for piece in pieces])[pairs[:, 0]]
+    first_ids = np.array([(piece[0].forward_id, piece[0].backward_id) for piece in pieces])[pairs[:, 1]]
+    is_linked_by_pass = (last_ids == first_ids) & (last_ids != NO_TRACK)
+    margins = is_linked_by_pass @ _PASS_BONUSES - motion_costs([Tracklet(piece, noise) for piece in pieces], pairs)
     if likeness:
         margins += _SHORT_LOOKS_WEIGHT * _resemblance(pieces, pairs, likeness)
     return _joined(pieces, pairs, margins)
@@ -49,7 +47,7 @@ def join_across_long_gaps(
         return pieces
     journeys, lengths = [_journey(piece, size) for piece in pieces], [len(piece) for piece in pieces]
     pace = float(np.average([journey.speed() for journey in journeys], weights=lengths))
-    margins = np.full(len(pairs), _LONG_GATE if likeness else _LONG_GATE_WITHOUT_LOOKS)
+    margins = np.full(len(pairs), _LONG_GATE)
     for earlier, rows in _rows_by_value(pairs[:, 0]):
         margins[rows] -= travel_costs([journeys[earlier]], [journeys[later] for later in pairs[rows, 1]], pace)[0]
     if likeness:

@@ -60,7 +60,8 @@ class MotionTracker:
             if evidence is not None:
                 margins += self._appearance_bonus(evidence)
             self._add_mask_overlap(margins, observation)
-            matched, detections = self._match_in_two_stages(margins, strong, may_start, evidence)
+            vouched = may_start & (self._settings.min_score is not None)
+            matched, detections = self._match_in_two_stages(margins, strong, vouched, evidence)
             self._correct(matched, measured.take(detections, 0), camera_is_known=observation.camera_shift is not None)
         tracks.record_matches(matched, [segments[index] for index in detections.tolist()])
 
@@ -139,16 +140,17 @@ class MotionTracker:
         margins[pair_tracks, pair_detections] += weight * ious[rows, columns]
 
     def _match_in_two_stages(
-        self, margins: np.ndarray, strong: np.ndarray, may_start: np.ndarray, evidence: np.ndarray | None
+        self, margins: np.ndarray, strong: np.ndarray, vouched: np.ndarray, evidence: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As in ByteTrack, weak detections get only the tracks that the strong ones leave.
 
-        One too weak to start a track gets only a track seen in the frame before, unless looks guard against a mistake.
+        Even those must have been seen in the frame before, unless looks guard against a wrong match, or the user's
+        `min_score` vouches for the detection.
         """
         if np.count_nonzero(strong) == len(strong):
             return best_assignment(margins)
         first_tracks, first_detections = best_assignment(margins * strong)
-        allowed = (self._tracks.missed == 0)[:, None] | may_start
+        allowed = (self._tracks.missed == 0)[:, None] | vouched
         if evidence is not None:
             allowed = allowed | ((evidence > UNLIKE) & (evidence != 0))
         allowed[first_tracks] = False

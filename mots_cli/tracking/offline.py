@@ -17,13 +17,13 @@ from mots_cli.tracking.settings import TrackerSettings
 from mots_cli.tracking.tracklets import Piece
 
 _SHORT_GAP_IN_MAX_AGES = 2
-_NEUTRAL_SCORE = 0.55
-"""As a share of the typical score. A sighting above it speaks for its track, and one below it against."""
+_NEUTRAL_SCORE = 0.5
+"""On the scale of `ScoreScale.relative`. A sighting above it speaks for its track, and one below it against."""
 _SUPPORT_NEEDED = 1.8
 """That of four typical detections."""
 _SHORT_CLIP = 20
-_SHOWN_SCORE, _SMOOTHED_SIGHTINGS = 0.25, 5
-_FILLED_MASKS, _FILLED_BOXES = 1, 8
+_SHOWN_SCORE, _SMOOTHED_SIGHTINGS = 0.4, 5
+_FILLED_MASKS, _FILLED_BOXES = 1, 3
 """The longest gaps to fill. A mask that is missed for long is hidden, and has no pixels; a box is there regardless."""
 
 

@@ -1,4 +1,4 @@
-"""Tracking a whole sequence forwards and backwards, and keeping the links on which the two passes agree."""
+"""Tracking a whole sequence forwards and backwards, and cutting the tracks where the two passes disagree."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,10 +30,11 @@ def agreed_pieces(
 
     times: counts the pictures up to each observation.
     """
-    # Nothing is hidden or recovered yet, since hindsight does both better.
+    # The forward pass is online tracking, so that hindsight only has to mend it. The backward pass hides nothing.
+    forward = OnlineTracker(settings, similarity_threshold)
     plain = replace(settings, min_hits=0, appearance=replace(settings.appearance, hold=0, memory=0))
     thresholds = scale.thresholds._replace(confirm=_BELOW_ANY_SCORE, show=_BELOW_ANY_SCORE, min_hits=0)
-    forward, backward = (OnlineTracker(plain, similarity_threshold, thresholds) for _ in range(2))
+    backward = OnlineTracker(plain, similarity_threshold, thresholds)
     gaps = [later - earlier for earlier, later in pairwise(times)]
     forward_tracks = list(map(forward.update, observations, [1, *gaps]))
     backward_tracks = list(map(backward.update, _reversed(observations), [1, *gaps[::-1]]))[::-1]
@@ -49,12 +50,15 @@ def agreed_pieces(
         boxes = box_array(tracked.segments)
         places, covered = centres_and_sizes(boxes) - camera, covered_shares(boxes)
         looks = forward.likeness.looks(tracked) if forward.likeness else None
-        for row, (segment, ids) in enumerate(zip(tracked.segments, ids_of_row.values(), strict=True)):
+        for row, (forward_id, backward_id) in enumerate(ids_of_row.values()):
+            segment = tracked.segments[row]
             is_clean = covered[row] < CLEAN_COVER and segment.score >= scale.thresholds.strong
             look = None if looks is None else looks[row]
-            sightings.append(Sighting(time, segment, tuple(ids), places[row], look, is_clean))
+            sightings.append(Sighting(time, segment, forward_id, backward_id, places[row], look, is_clean))
     has_looks = all(sighting.look is not None for sighting in sightings)
-    return _cut_where_passes_differ(sightings), forward.likeness if has_looks else None
+    # Backwards in time to restore a track's faint first frames, and then forwards for its last.
+    sightings = _with_forward_ids_lent(_with_forward_ids_lent(sightings[::-1])[::-1])
+    return _cut_where_in_doubt(sightings, settings.max_age), forward.likeness if has_looks else None
 
 
 def _reversed(observations: list[Observation]) -> Iterator[Observation]:
@@ -65,7 +69,7 @@ def _reversed(observations: list[Observation]) -> Iterator[Observation]:
 
 
 def _ids_by_row(detections: list[Segment], tracks_of_passes: list[list[Segment]]) -> dict[int, list[int]]:
-    """Each pass's id for the detections that either tracked. Weak ones only continue tracks, so the passes differ."""
+    """Each pass's id for the detections that either wrote."""
     row_of = {_fingerprint(segment): row for row, segment in enumerate(detections)}
     ids_of_row: dict[int, list[int]] = {}
     for direction, tracks in enumerate(tracks_of_passes):
@@ -78,15 +82,36 @@ def _fingerprint(segment: Segment) -> tuple[object, ...]:
     return segment.box, segment.mask, segment.class_id, segment.score
 
 
-def _cut_where_passes_differ(sightings: list[Sighting]) -> list[Piece]:
-    pieces: list[Piece] = []
-    latest: dict[tuple[int, int], Piece] = {}
+def _with_forward_ids_lent(sightings: list[Sighting]) -> list[Sighting]:
+    """A sighting that only the backward pass has joins the forward track that its backward track was last with."""
+    taken = {(sighting.time, sighting.forward_id) for sighting in sightings}
+    forward_id_of: dict[int, int] = {}
+    result = []
     for sighting in sightings:
-        tracks = [(direction, track_id) for direction, track_id in enumerate(sighting.ids) if track_id != NO_TRACK]
-        piece = latest.get(tracks[0])
-        if not piece or piece[-1].ids != sighting.ids or latest.get(tracks[-1]) is not piece:
-            piece = []
-            pieces.append(piece)
-        piece.append(sighting)
-        latest |= dict.fromkeys(tracks, piece)
+        lent_id = forward_id_of.get(sighting.backward_id)
+        if sighting.forward_id != NO_TRACK:
+            forward_id_of[sighting.backward_id] = sighting.forward_id
+        elif lent_id is not None and (sighting.time, lent_id) not in taken:
+            taken.add((sighting.time, lent_id))
+            sighting = sighting._replace(forward_id=lent_id)
+        result.append(sighting)
+    return result
+
+
+def _cut_where_in_doubt(sightings: list[Sighting], max_age: int) -> list[Piece]:
+    """The forward tracks, cut where the backward pass disagrees or memory made the link, and the other backward ones."""
+    pieces: list[Piece] = []
+    latest: dict[tuple[str, int], Piece] = {}
+    for sighting in sightings:
+        is_forward = sighting.forward_id != NO_TRACK
+        track = ("forward", sighting.forward_id) if is_forward else ("backward", sighting.backward_id)
+        if track not in latest or _is_in_doubt(latest[track][-1], sighting, max_age):
+            latest[track] = []
+            pieces.append(latest[track])
+        latest[track].append(sighting)
     return pieces
+
+
+def _is_in_doubt(earlier: Sighting, later: Sighting, max_age: int) -> bool:
+    backward_ids = {earlier.backward_id, later.backward_id} - {NO_TRACK}
+    return len(backward_ids) > 1 or later.time - earlier.time - 1 > max_age

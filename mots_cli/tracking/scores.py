@@ -31,59 +31,67 @@ class ScoreScale:
         self._recent_good: deque[float] = deque(maxlen=remembered)
         self._has_negatives = self._is_logit = False
         self._top, self._good_from, self._frames = 1.0, -math.inf, 0
-        self._typical, self._low = 1.0, 1.0
+        self._typical, self._low = 1.0, 0.0
         self._worst_of_frames: deque[float] = deque(maxlen=remembered)
-        self.thresholds = self._thresholds(self._typical)
+        self.thresholds = self._thresholds()
 
     @classmethod
     def of_sequence(cls, settings: TrackerSettings, observations: list[Observation]) -> "ScoreScale":
         """The scale of all of a sequence's scores."""
         scale = cls(settings, remembered=None)
         for observation in observations:
-            scale.observe([segment.score for segment in observation.segments])
+            if observation.segments:
+                scale._note([segment.score for segment in observation.segments])
+        if scale._frames:
+            scale._refresh()
         return scale
 
     def observe(self, scores: list[float]) -> None:
         """Take one frame's scores, and bring `thresholds` up to date."""
-        if not scores:
-            return
-        self._frames += 1
-        self._has_negatives |= min(scores) < 0
-        best = max(scores)
-        self._worst_of_frames.append(min(scores))
-        add = heapq.heappush if len(self._best_of_frames) < _BEST_FRAMES else heapq.heappushpop
-        add(self._best_of_frames, best)
-        top_has_risen = best >= self._best_of_frames[0] and self._find_top()
-        self._recent_good.extend([score for score in scores if score >= self._good_from])
-        if top_has_risen or self._frames < _REFRESH_FRAMES or self._frames % _REFRESH_FRAMES == 0:
-            good = [score for score in self._recent_good if score >= self._good_from]
-            self._low = sorted(self._worst_of_frames)[len(self._worst_of_frames) // 10]
-            self._typical = max(self._linear(median_high(good or [self._top])), 1e-9)
-            self.thresholds = self._thresholds(self._typical)
+        if scores and (self._note(scores) or self._frames < _REFRESH_FRAMES or self._frames % _REFRESH_FRAMES == 0):
+            self._refresh()
 
     def relative(self, score: float) -> float:
-        """The score as a share of the typical one, and at most 1. A lone `min_score` admits all above it alike."""
+        """0 for the lowest scores, and 1 from the typical one up. A lone `min_score` admits all above it alike."""
         if self._settings.min_score is not None and self._settings.motion.show_score is None:
             return 1.0
-        return min(self._linear(score) / self._typical, 1.0)
+        return min((self._linear(score) - self._low) / (self._typical - self._low), 1.0)
 
-    def _find_top(self) -> bool:
-        """Returns whether it changed."""
-        earlier, self._top = self._top, median_low(self._best_of_frames)
+    def _note(self, scores: list[float]) -> bool:
+        """Returns whether the top of the scale changed."""
+        self._frames += 1
+        best, worst = max(scores), min(scores)
+        self._has_negatives |= worst < 0
+        self._worst_of_frames.append(worst)
+        top_has_changed = self._follow_top(best)
+        self._recent_good.extend([score for score in scores if score >= self._good_from])
+        return top_has_changed
+
+    def _follow_top(self, best_of_frame: float) -> bool:
+        """Returns whether the top of the scale changed."""
+        if len(self._best_of_frames) < _BEST_FRAMES:
+            heapq.heappush(self._best_of_frames, best_of_frame)
+        else:
+            heapq.heappushpop(self._best_of_frames, best_of_frame)
+        earlier = self._top, self._is_logit
+        self._top = median_low(self._best_of_frames)
         self._is_logit = self._top <= _LARGEST_LOGIT and (self._has_negatives or self._top > _LARGEST_PROBABILITY)
         self._good_from = self._raw(self._linear(self._top) / 2)
-        return self._top != earlier
+        return (self._top, self._is_logit) != earlier
 
-    def _thresholds(self, typical: float) -> Thresholds:
-        motion, min_score = self._settings.motion, self._settings.min_score
-        keep = self._raw(motion.keep_share * typical)
-        low = min(self._linear(self._low), typical / 2)
-        strong = self._raw(low + motion.strong_share * (typical - low))
-        start = self._raw(max(motion.start_share * typical, _NOISE))
-        confirm, show = (
-            self._raw(low + motion.confirm_share * (typical - low)),
-            self._raw(low + motion.show_share * (typical - low)),
-        )
+    def _refresh(self) -> None:
+        good = [score for score in self._recent_good if score >= self._good_from]
+        self._typical = max(self._linear(median_high(good or [self._top])), 1e-9)
+        # Many detectors write nothing below a threshold of their own, which is then the scale's true zero.
+        lowest_tenth = sorted(self._worst_of_frames)[len(self._worst_of_frames) // 10]
+        self._low = min(self._linear(lowest_tenth), self._typical / 2)
+        self.thresholds = self._thresholds()
+
+    def _thresholds(self) -> Thresholds:
+        motion, min_score, typical = self._settings.motion, self._settings.min_score, self._typical
+        keep, start = self._raw(motion.keep_share * typical), self._raw(max(motion.start_share * typical, _NOISE))
+        shares = motion.strong_share, motion.confirm_share, motion.show_share
+        strong, confirm, show = (self._raw(self._low + share * (typical - self._low)) for share in shares)
         min_hits = _HITS_IF_DOUBTFUL if typical < _DOUBTFUL else 0
         if min_score is not None:
             keep = start = confirm = show = min_score

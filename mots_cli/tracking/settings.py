@@ -64,7 +64,7 @@ class MotionSettings:
     mask_weight: float = bounded(15.0, 0, 100)
     """Taken off the cost of close rivals, times the overlap with the track's last mask moved along."""
     embedding_weight: float = bounded(6.0, 0, 100)
-    """The most that like embeddings take off the cost of a match. 0 ignores embeddings."""
+    """The most that like embeddings take off the cost of a match, or twice this without colours. 0 ignores them."""
     lost_cost: float = bounded(3.15, 0, 100)
     """Added to the cost of a match, times the logarithm of the frames that its track has been unseen."""
     young_cost: float = bounded(0.5, 0, 100)

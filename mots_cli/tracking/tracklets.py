@@ -27,7 +27,8 @@ class Sighting(NamedTuple):
 
     time: int
     segment: Segment
-    ids: tuple[int, ...]
+    forward_id: int
+    backward_id: int
     place: np.ndarray
     look: np.ndarray | None
     is_clean: bool

@@ -15,7 +15,7 @@ def test_the_documented_examples_run(demo, tmp_path, monkeypatch, capsys):
     mots("build-db", "demo", "-o", "instances.db")
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
     exec("\n".join(examples), {})
-    assert len(examples) == 4 and capsys.readouterr().out.splitlines()[-1].startswith("23 ")
+    assert len(examples) >= 5 and capsys.readouterr().out.splitlines()[-1].startswith("23 ")
 
 
 def test_arrays_in_a_reused_buffer_give_the_commands_tracks(demo):

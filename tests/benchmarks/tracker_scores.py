@@ -60,7 +60,9 @@ def without_pictures(example):
 def cells(examples, classes, preset, offline):
     """HOTA, sMOTSA and the number of ids, for each class."""
     tables = [example.track(PRESETS[preset], offline) for example in examples]
-    tallies = [score_tables(example.truth, table, example.name) for example, table in zip(examples, tables, strict=True)]
+    tallies = [
+        score_tables(example.truth, table, example.name) for example, table in zip(examples, tables, strict=True)
+    ]
     for class_id in classes:
         metrics = combine(by_class.get(class_id, Tally()) for by_class in tallies).metrics()
         id_count = sum(len(set(table.track_id[table.class_id == class_id])) for table in tables)

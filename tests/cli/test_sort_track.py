@@ -1,9 +1,11 @@
 import json
 import subprocess
 
+import av
 import pytest
 
 from tests.support import COMMAND, as_text, mots, two_movers, write_tracks
+from tests.tracking.scenes import RED, film, reappearance
 
 TRACKS = as_text(two_movers())
 
@@ -73,3 +75,41 @@ def test_tune_improves_held_out_sequences_and_writes_a_config_for_sort_track(tmp
 def test_real_detections_reach_the_promised_scores(real_data, tmp_path, detections, truth, options, gates):
     mots("sort-track", real_data / detections, "-o", tmp_path, *options)
     mots("evaluate", real_data / truth, tmp_path, "--fail-under", gates)
+
+
+def test_a_video_brings_an_id_back_and_gives_the_times(tmp_path):
+    detections, video = filmed(tmp_path)
+    rows = mots("sort-track", detections, "--frames", video, "--format", "jsonl").stdout.splitlines()
+    entries = [entry for entry in map(json.loads, rows) if entry["bbox"][1] == 10]
+    assert len({entry["track_id"] for entry in entries}) == 1
+    assert (entries[-1]["frame"], entries[-1]["time"]) == (82, 8.1)
+    assert mots("sort-track", detections).stderr == "walk: 82 frames, 4 tracks\n"
+    assert "this is an input" in mots("sort-track", detections, "--frames", video, "-o", video, expect=2).stderr
+
+
+def test_tune_takes_frames(tmp_path):
+    detections, video = filmed(tmp_path)
+    done = mots("tune", detections, detections, "--frames", video, "-o", tmp_path / "tuned.toml", "--trials", 1)
+    assert float(done.stdout.split()[-2]) > 98  # Without the pictures, the hidden figure's second id costs 5 points.
+    assert done.stderr == "warning: with one sequence nothing is held out, so the gain shown is optimistic\n"
+
+
+def filmed(folder):
+    """True tracks that count frames from 1, in which one figure is hidden for long, and their video."""
+    pictures, frames = film(reappearance(RED))
+    tracks = [[segment._replace(track_id=number) for number, segment in enumerate(found, 1)] for found in frames]
+    with av.open(folder / "walk.mp4", "w") as container:
+        stream = container.add_stream("libx264", rate=10, options={"preset": "ultrafast"})
+        stream.height, stream.width = pictures[0].shape[:2]
+        for picture in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode())
+    return write_tracks(folder / "walk.txt", tracks, first=1), folder / "walk.mp4"
+
+
+def test_the_outputs_suffix_chooses_json_which_keeps_scores_and_extra_fields(tmp_path):
+    entry = {"category_id": 1, "bbox": [5, 5, 20, 40], "score": 0.75, "note": "in a red coat"}
+    (tmp_path / "in.json").write_text(json.dumps([{"image_id": frame, **entry} for frame in range(3)]))
+    mots("sort-track", tmp_path / "in.json", "-o", tmp_path / "out.json")
+    tracks = json.loads((tmp_path / "out.json").read_text())
+    assert [(row["track_id"], row["score"], row["note"]) for row in tracks] == [(1, 0.75, "in a red coat")] * 3

@@ -118,11 +118,11 @@ def test_colours_come_from_a_masks_own_pixels():
 def test_memory_stays_flat_on_an_endless_stream(tmp_path):
     (tmp_path / "short.toml").write_text("[appearance]\nmemory = 50\n")
     rng, tracker, sizes = np.random.default_rng(0), api.Tracker(config=tmp_path / "short.toml"), []
-    for passer in range(24):
+    for passer in range(80):
         looks = rng.normal(size=(2, 16))
         for step in range(12):
             places = (15 * step, 0), (170 - 15 * step, 35)
             tracker.update([block(*place, embedding=look) for place, look in zip(places, looks, strict=True)])
-        if passer in (11, 23):
+        if passer in (44, 79):
             sizes.append(len(pickle.dumps(tracker)))
-    assert sizes[1] < 1.1 * sizes[0]
+    assert sizes[1] < 1.03 * sizes[0]
