@@ -55,7 +55,9 @@ class DetectionJob:
         inputs = [file for source in sources.values() for file in source.files]
         inputs += [file for pictures in footage.values() for file in pictures.files()]
         refuse_overwriting(outputs.values(), [path, config, *inputs])
-        return [Task(name, source, footage.get(name), outputs[name], form) for name, source in sources.items()]
+        # The longest go first, so that no core is left with one of them at the end.
+        names = sorted(sources, key=lambda name: -_size_on_disk(sources[name]))
+        return [Task(name, sources[name], footage.get(name), outputs[name], form) for name in names]
 
     def run(self, task: Task, on_frame: Callable[[], None] = lambda: None) -> Summary:
         """From a pipe, each frame is written as soon as the next begins."""
@@ -70,3 +72,7 @@ class DetectionJob:
         if not ids:
             warn(f"{source.name}: no tracks were written; a lower --min-score keeps fainter detections")
         return Summary(task.name, frame_count, len(ids))
+
+
+def _size_on_disk(source: TrackSource) -> int:
+    return sum(file.stat().st_size for file in source.files if isinstance(file, Path) and file.is_file())

@@ -1,7 +1,6 @@
 """CCPNet's own association: embedding distance and mask overlap (Eq. 9 of the paper)."""
 
 from collections import deque
-from statistics import fmean
 
 import numpy as np
 
@@ -80,6 +79,10 @@ def _overlaps(earlier: list[Segment], later: list[Segment]) -> np.ndarray:
     return box_ious(box_array(earlier), box_array(later))
 
 
+def _mean(distances: deque[float]) -> float:
+    return sum(distances) / max(len(distances), 1)
+
+
 class _DistanceLimit:
     """The distance that parts one object from two. Pairs that overlap much from frame to frame are taken as one."""
 
@@ -96,6 +99,6 @@ class _DistanceLimit:
 
     def value(self) -> float | None:
         if not self._nearest_other:
-            return _LIMIT_IF_ALONE * fmean(self._same) if self._same and self._first is None else self._first
-        same, other = fmean(self._same or [0]), fmean(self._nearest_other)
+            return _LIMIT_IF_ALONE * _mean(self._same) if self._same and self._first is None else self._first
+        same, other = _mean(self._same), _mean(self._nearest_other)
         return same + _LIMIT_SHARE * max(other - same, 0)

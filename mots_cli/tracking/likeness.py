@@ -20,6 +20,8 @@ _MEMORY = 0.99
 _FIRST_PRIOR_PAIRS, _BORROWED_PAIRS = 0.1, 5.0
 """The shortest lag starts from knowing nothing, and each other from the one before, as if from this many pairs."""
 _UNRELATED_DISTANCE = 0.9
+_STRANGER_DISTANCE = 1.0
+"""A few objects lie on opposite sides of their own mean, and so further apart than a newcomer will be from any."""
 _MIN_VARIANCE = 0.05**2
 _NEUTRAL_SHARE = 0.4
 """A distance this far from one object's mean towards two objects' says nothing either way."""
@@ -155,7 +157,8 @@ class _Cue:
 
     def _ratio_line(self, same: _Bell, other: _Bell) -> tuple[float, float, float, float]:
         """For two bell curves of one width, the ratio is a line. It may go only as high as they lie apart."""
-        gap, variance = max(other.mean - same.mean, 0), max((same.variance + other.variance) / 2, _MIN_VARIANCE)
+        gap = max(min(other.mean, _STRANGER_DISTANCE) - same.mean, 0)
+        variance = max((same.variance + other.variance) / 2, _MIN_VARIANCE)
         unit = self._weight / _MAX_RATIO
         ceiling = unit * min(_CEILING_PER_SEPARATION * gap**2 / variance, _MAX_RATIO)
         return unit * gap / variance, same.mean + _NEUTRAL_SHARE * gap, ceiling, -_FLOOR_PER_CEILING * ceiling

@@ -1,5 +1,6 @@
 """Making a frame's masks disjoint."""
 
+from itertools import compress
 from operator import attrgetter
 
 import numpy as np
@@ -39,12 +40,16 @@ class OverlapRemover:
 
 
 def _split_by_nearness(segments: list[Segment]) -> tuple[list[Segment], list[Segment]]:
-    """Those that share no column with another, and the rest. Only the rest need their masks compared."""
-    groups: list[list[Segment]] = []
-    reach = -np.inf
-    for segment in sorted(segments, key=attrgetter("box")):
-        if segment.box[0] >= reach:
-            groups.append([])
-        groups[-1].append(segment)
-        reach = max(reach, segment.box[2])
-    return [group[0] for group in groups if len(group) == 1], [s for group in groups if len(group) > 1 for s in group]
+    """Those whose boxes overlap no other, and the rest. Only the rest need their masks compared."""
+    from_left = sorted(segments, key=attrgetter("box"))
+    is_near = [False] * len(from_left)
+    for index, segment in enumerate(from_left):
+        _, top, right, bottom = segment.box
+        for other in range(index + 1, len(from_left)):
+            other_left, other_top, _, other_bottom = from_left[other].box
+            if other_left >= right:
+                break
+            if other_top < bottom and top < other_bottom:
+                is_near[index] = is_near[other] = True
+    apart = [segment for segment, near in zip(from_left, is_near, strict=True) if not near]
+    return apart, list(compress(from_left, is_near))

@@ -99,7 +99,7 @@ def _with_forward_ids_lent(sightings: list[Sighting]) -> list[Sighting]:
 
 
 def _cut_where_in_doubt(sightings: list[Sighting], max_age: int) -> list[Piece]:
-    """The forward tracks, cut where the backward pass disagrees or memory made the link, and the other backward ones."""
+    """The forward tracks, cut where the backward pass disagrees or memory made the link; then the other tracks."""
     pieces: list[Piece] = []
     latest: dict[tuple[str, int], Piece] = {}
     for sighting in sightings:

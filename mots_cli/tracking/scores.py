@@ -3,7 +3,6 @@
 import heapq
 import math
 from collections import deque
-from statistics import median_high, median_low
 
 from mots_cli.tracking.observations import Observation, Thresholds
 from mots_cli.tracking.settings import TrackerSettings
@@ -74,14 +73,14 @@ class ScoreScale:
         else:
             heapq.heappushpop(self._best_of_frames, best_of_frame)
         earlier = self._top, self._is_logit
-        self._top = median_low(self._best_of_frames)
+        self._top = sorted(self._best_of_frames)[(len(self._best_of_frames) - 1) // 2]
         self._is_logit = self._top <= _LARGEST_LOGIT and (self._has_negatives or self._top > _LARGEST_PROBABILITY)
         self._good_from = self._raw(self._linear(self._top) / 2)
         return (self._top, self._is_logit) != earlier
 
     def _refresh(self) -> None:
-        good = [score for score in self._recent_good if score >= self._good_from]
-        self._typical = max(self._linear(median_high(good or [self._top])), 1e-9)
+        good = sorted(score for score in self._recent_good if score >= self._good_from) or [self._top]
+        self._typical = max(self._linear(good[len(good) // 2]), 1e-9)
         # Many detectors write nothing below a threshold of their own, which is then the scale's true zero.
         lowest_tenth = sorted(self._worst_of_frames)[len(self._worst_of_frames) // 10]
         self._low = min(self._linear(lowest_tenth), self._typical / 2)

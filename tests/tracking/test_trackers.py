@@ -106,9 +106,12 @@ def test_embeddings_settle_what_motion_cannot():
 
 
 def test_offline_restores_weak_early_frames_fills_a_flicker_and_drops_a_blip():
-    frames = walker(5, score=0.4) + walker(30, hidden={20})[5:]
+    frames = walker(5, score=0.55) + walker(30, hidden={20})[5:]
     frames[10].append(block(150))
-    tracks = run(frames, offline=True)
+    for found in frames:
+        found += block(170, 35), block(120, 35, score=0.05)
+    assert ids(frames)[:11] == [[1]] * 5 + [[1, 2]] * 5 + [[1, 2, 3]]
+    tracks = [[segment for segment in found if segment.box[1] == 10] for found in run(frames, offline=True)]
     assert [[(s.track_id, s.box[0]) for s in found] for found in tracks] == [[(1, 5 + 3 * t)] for t in range(30)]
 
 
