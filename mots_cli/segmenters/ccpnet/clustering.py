@@ -76,6 +76,26 @@ class Cells(NamedTuple):
         return Cells(*(values.take(indices, -1) for values in self))
 
 
+class Clusters(NamedTuple):
+    """The cells of all the instances, one instance after another, so that one call measures them all.
+
+    Each method takes a value for each cell, on the last axis, and gives one for each instance.
+    """
+
+    cells: Cells
+    sizes: np.ndarray
+
+    def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return operation.reduceat(values, self.sizes.cumsum() - self.sizes, axis=-1)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.reduce(np.add, values) / self.sizes
+
+    def deviation(self, values: np.ndarray) -> np.ndarray:
+        own_mean = self.mean(values).astype(values.dtype).repeat(self.sizes, axis=-1)
+        return np.sqrt(self.mean((values - own_mean) ** 2))
+
+
 def find_instances(
     maps: Maps, size: tuple[int, int], settings: ClusterSettings, is_appearance: bool = True
 ) -> list[Instance]:
@@ -86,21 +106,21 @@ def find_instances(
     confidence = _confidence(maps)
     is_foreground = confidence > settings.class_threshold
     foreground = _cells_at(is_foreground, maps, confidence)
-    clusters: list[Cells] = []
+    members: list[np.ndarray] = []
     for channel in np.flatnonzero(np.bincount(foreground.channel)):
-        clusters += _cluster(foreground.select(np.flatnonzero(foreground.channel == channel)), settings)
-    labels = _label_image(clusters, is_foreground)
-    instances = []
-    for label, cells in enumerate(clusters, 1):
-        evidence = _evidence(cells)
-        # t_cls is low so that faint objects are found, but a clear one would be bloated by it.
-        clarity = evidence[:2].mean()
-        edge = max(settings.class_threshold, min(0.5, _EDGE_SHARE * clarity))
-        mask = _enlarge(label, cells, labels, confidence, edge, size)
-        if mask.area:
-            embedding = _pool(maps.embedding[:, cells.rows // 2, cells.columns // 2], is_appearance)
-            instances.append(Instance(int(cells.channel[0]), mask, evidence, embedding))
-    return instances
+        of_class = np.flatnonzero(foreground.channel == channel)
+        members += [of_class[chosen] for chosen in _cluster(foreground.select(of_class), settings)]
+    if not members:
+        return []
+    clusters = Clusters(foreground.select(np.concatenate(members)), np.array([len(chosen) for chosen in members]))
+    evidence = _evidence(clusters)
+    # t_cls is low so that faint objects are found, but a clear one would be bloated by it.
+    clarity = evidence[:, :2].mean(1)
+    edges = np.maximum(settings.class_threshold, np.minimum(0.5, _EDGE_SHARE * clarity))
+    masks = _masks(clusters, _label_image(clusters, is_foreground), confidence, edges, size)
+    channels = clusters.reduce(np.maximum, clusters.cells.channel).tolist()
+    instances = map(Instance, channels, masks, evidence, _embeddings(clusters, maps, is_appearance))
+    return [instance for instance in instances if instance.mask.area]
 
 
 def find_dont_care(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> Mask:
@@ -108,11 +128,13 @@ def find_dont_care(maps: Maps, size: tuple[int, int], settings: ClusterSettings)
     return Mask.from_array(cv2.resize(_confidence(maps), size[::-1]) > settings.class_threshold / 2)
 
 
-def _pool(vectors: np.ndarray, is_appearance: bool) -> np.ndarray:
-    if not is_appearance:
-        return vectors.max(1)
-    total = vectors.sum(1)
-    return total / max(np.linalg.norm(total), 1e-6)
+def _embeddings(clusters: Clusters, maps: Maps, is_appearance: bool) -> np.ndarray:
+    """A row for each instance. The embedding's map has half the resolution of the others."""
+    depth, _, width = maps.embedding.shape
+    flat_indices = clusters.cells.rows // 2 * width + clusters.cells.columns // 2
+    vectors = maps.embedding.reshape(depth, -1).take(flat_indices, 1)
+    pooled = np.ascontiguousarray(clusters.reduce(np.add if is_appearance else np.maximum, vectors).T)
+    return pooled / np.maximum(np.linalg.norm(pooled, axis=1, keepdims=True), 1e-6) if is_appearance else pooled
 
 
 def _confidence(maps: Maps) -> np.ndarray:
@@ -131,16 +153,20 @@ def _cells_at(is_foreground: np.ndarray, maps: Maps, confidence: np.ndarray) -> 
     return Cells(rows, columns, places, votes, log_sigma, confidence.take(flat_indices), channel)
 
 
-def _cluster(cells: Cells, settings: ClusterSettings) -> list[Cells]:
-    """Each cell joins the nearest centre. The cells of a centre that gets too few then choose again."""
-    distances = _distances(_centres(cells, settings), cells.votes)
-    # A last row stands for no centre at all, and wins the cells that are far from every one.
-    no_centre = np.full_like(cells.certainty, -math.log(settings.join_threshold))
-    distances = np.vstack([distances, no_centre])
-    is_kept = np.bincount(distances.argmin(0), minlength=len(distances)) >= settings.min_area / STRIDE**2
+def _cluster(cells: Cells, settings: ClusterSettings) -> list[np.ndarray]:
+    """Each instance's cells, by index. A cell joins the nearest centre, and chooses again if that gets too few."""
+    centres, reach = _centres(cells, settings), -math.log(settings.join_threshold)
+    owner = _nearest(centres, cells.votes, reach)
+    is_kept = np.bincount(owner, minlength=centres.shape[1] + 1) >= settings.min_area / STRIDE**2
     is_kept[-1] = True
-    owner = distances[is_kept].argmin(0)
-    return [cells.select(np.flatnonzero(owner == index)) for index in range(is_kept.sum() - 1)]
+    kept, orphans = np.flatnonzero(is_kept), np.flatnonzero(~is_kept[owner])
+    owner[orphans] = kept[_nearest(centres[:, kept[:-1]], cells.votes[:, orphans], reach)]
+    return [np.flatnonzero(owner == index) for index in kept[:-1]]
+
+
+def _nearest(centres: np.ndarray, votes: np.ndarray, reach: float) -> np.ndarray:
+    """Each vote's nearest centre. One past the last stands for none within reach."""
+    return np.vstack([_distances(centres, votes), np.full_like(votes[0], reach)]).argmin(0)
 
 
 def _centres(cells: Cells, settings: ClusterSettings) -> np.ndarray:
@@ -153,8 +179,10 @@ def _centres(cells: Cells, settings: ClusterSettings) -> np.ndarray:
     # A seed's density is the mass of the piles round it, under a Gaussian. The limit keeps exp away from denormal
     # numbers, which are very slow.
     seed_to_pile = _distances(piles.take(seeds, 1), piles)
-    nearby_mass = np.exp(np.minimum(seed_to_pile, 20 * _PEAK_WIDTH**2) * (-1 / _PEAK_WIDTH**2)) * mass
-    density = nearby_mass.sum(1)
+    nearness = seed_to_pile.clip(max=20 * _PEAK_WIDTH**2)
+    nearness *= -1 / _PEAK_WIDTH**2
+    np.exp(nearness, out=nearness)
+    density = np.einsum("sp,p->s", nearness, mass)  # Unlike @, einsum wakes no BLAS threads.
 
     # Non-maximum suppression, on (seed, other seed) pairs. Ranks break the ties between equal densities.
     rank = density.argsort().argsort()
@@ -162,8 +190,8 @@ def _centres(cells: Cells, settings: ClusterSettings) -> np.ndarray:
     other_is_similar = seed_to_pile.take(seeds, 1) < -math.log(settings.similarity_threshold)
     is_peak = ~(other_is_denser & other_is_similar).any(1) & (density > _MIN_PEAK_VOTES)
 
-    # One step of mean shift takes each peak to the middle of its votes. einsum, unlike @, wakes no BLAS threads.
-    return np.einsum("cp,sp->cs", piles, nearby_mass[is_peak]) / density[is_peak]
+    # One step of mean shift takes each peak to the middle of its votes.
+    return np.einsum("cp,sp->cs", piles, nearness[is_peak] * mass) / density[is_peak]
 
 
 def _pile_up(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -182,49 +210,62 @@ def _pile_up(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _distances(centres: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """The (centres, votes) -log of Eq. 3's similarity: half the squared distance, in the centre's sigmas."""
     places, log_sigma = centres[:2, :, None], centres[2:, :, None]
-    across, down = (votes[:2, None] - places) * (np.exp(-log_sigma) * math.sqrt(0.5))
-    return across * across + down * down
+    # In place, since these are the largest arrays here.
+    offsets = votes[:2, None] - places
+    offsets *= np.exp(-log_sigma) * math.sqrt(0.5)
+    offsets *= offsets
+    offsets[0] += offsets[1]
+    return offsets[0]
 
 
-def _label_image(clusters: list[Cells], is_foreground: np.ndarray) -> np.ndarray:
+def _label_image(clusters: Clusters, is_foreground: np.ndarray) -> np.ndarray:
     """Each cell's instance, from 1. Edges lie between cells, so each also gets the background that it touches."""
     labels = np.zeros(is_foreground.shape, np.uint16)
-    for label, cells in enumerate(clusters, 1):
-        labels[cells.rows, cells.columns] = label
+    labels[clusters.cells.rows, clusters.cells.columns] = np.arange(1, len(clusters.sizes) + 1).repeat(clusters.sizes)
     return np.where(is_foreground, labels, cv2.dilate(labels, np.ones((3, 3), np.uint8)))
 
 
-def _evidence(cells: Cells) -> np.ndarray:
-    """A piece of an object votes for a centre that is not its own, and two merged objects scatter their votes."""
-    spread = cells.places.std(1) + STRIDE / 2
-    off_centre = np.hypot(*((cells.votes.mean(1) - cells.places.mean(1)) / spread))
-    scatter = np.hypot(*(cells.votes.std(1) / spread))
-    logarithms = np.log([len(cells.certainty), off_centre + 0.1, scatter + 0.1, spread.prod()])
-    return np.array([cells.certainty.mean(), cells.certainty.max(), cells.log_sigma.mean(), *logarithms])
+def _evidence(clusters: Clusters) -> np.ndarray:
+    """A row for each instance. A piece votes for a centre that is not its own, and merged objects scatter votes."""
+    cells = clusters.cells
+    spread = clusters.deviation(cells.places) + STRIDE / 2
+    off_centre = np.hypot(*(clusters.mean(cells.votes - cells.places) / spread))
+    scatter = np.hypot(*(clusters.deviation(cells.votes) / spread))
+    logarithms = np.log([clusters.sizes, off_centre + 0.1, scatter + 0.1, spread.prod(0)])
+    certainties = clusters.mean(cells.certainty), clusters.reduce(np.maximum, cells.certainty)
+    return np.column_stack([*certainties, clusters.mean(cells.log_sigma).mean(0), *logarithms])
 
 
-def _enlarge(
-    label: int, cells: Cells, labels: np.ndarray, confidence: np.ndarray, edge: float, size: tuple[int, int]
-) -> Mask:
-    """One instance's mask at the frame's size, interpolated within its own window. Pairs here are (row, column)."""
-    first_cell = np.maximum([cells.rows.min() - 2, cells.columns.min() - 2], 0)
-    end_cell = np.minimum([cells.rows.max() + 3, cells.columns.max() + 3], labels.shape)
-    window = np.s_[first_cell[0] : end_cell[0], first_cell[1] : end_cell[1]]
-    # Coverage passes 128 where the confidence passes `edge`. A cell has one owner, so no two masks can overlap.
-    coverage = np.clip(128 + (confidence[window] - edge) * 512, 0, 255).astype(np.uint8) * (labels[window] == label)
+def _masks(
+    clusters: Clusters, labels: np.ndarray, confidence: np.ndarray, edges: np.ndarray, size: tuple[int, int]
+) -> list[Mask]:
+    """Each instance's mask at the frame's size, interpolated within its own window. Pairs here are (row, column)."""
+    # Coverage passes 128 where the confidence passes the owner's edge. A cell has one owner, so no masks overlap.
+    edge_of_cell = np.append(1, edges).astype(np.float32).take(labels)
+    coverage = np.clip(128 + (confidence - edge_of_cell) * 512, 0, 255).astype(np.uint8)
 
+    places = np.stack([clusters.cells.rows, clusters.cells.columns])
+    first_cells = np.maximum(clusters.reduce(np.minimum, places).T - 2, 0)
+    end_cells = np.minimum(clusters.reduce(np.maximum, places).T + 3, labels.shape)
     pixels_a_cell = np.divide(size, labels.shape)
-    first_pixel = np.floor(first_cell * pixels_a_cell).astype(int)
-    end_pixel = np.minimum(np.ceil(end_cell * pixels_a_cell).astype(int), size)
-    first_pixel_in_window = (first_pixel + 0.5) / pixels_a_cell - 0.5 - first_cell
-    pixel_to_cell = np.column_stack([np.diag(1 / pixels_a_cell), first_pixel_in_window])
-    # Warped transposed, since runs are counted column by column.
-    transposed = cv2.warpAffine(
-        np.ascontiguousarray(coverage.T),
-        pixel_to_cell,
-        (end_pixel - first_pixel).tolist(),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    top, left = first_pixel
-    return Mask.from_window((transposed > 128).T, left, top, *size)
+    first_pixels = np.floor(first_cells * pixels_a_cell).astype(int)
+    extents = np.minimum(np.ceil(end_cells * pixels_a_cell).astype(int), size) - first_pixels
+    first_pixels_in_window = (first_pixels + 0.5) / pixels_a_cell - 0.5 - first_cells
+    row_step, column_step = (1 / pixels_a_cell).tolist()
+
+    masks = []
+    for index, (first, end) in enumerate(zip(first_cells.tolist(), end_cells.tolist(), strict=True)):
+        window = np.s_[first[0] : end[0], first[1] : end[1]]
+        own_coverage = coverage[window] * (labels[window] == index + 1)
+        row_start, column_start = first_pixels_in_window[index].tolist()
+        # Warped transposed, since runs are counted column by column.
+        transposed = cv2.warpAffine(
+            cv2.transpose(own_coverage),
+            np.array([[row_step, 0, row_start], [0, column_step, column_start]]),
+            extents[index].tolist(),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        top, left = first_pixels[index].tolist()
+        masks.append(Mask.from_window((transposed > 128).T, left, top, *size))
+    return masks
