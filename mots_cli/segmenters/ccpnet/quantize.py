@@ -11,6 +11,7 @@ from mots_cli.segmenters.ccpnet.export import taking_rgba
 from mots_cli.segmenters.ccpnet.model_file import ModelFile
 from mots_cli.segmenters.ccpnet.onnx_export import standalone_onnx
 from mots_cli.segmenters.ccpnet.runtime import as_feed
+from mots_cli.segmenters.ccpnet.streamlining import streamlined
 from mots_cli.system.logs import without_logged_warnings
 from mots_cli.system.onnx_runtime import onnxruntime
 
@@ -47,7 +48,7 @@ def quantized_graph(model: ModelFile, images: Iterable[np.ndarray]) -> bytes:
             activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
         )
-        return quantized.read_bytes()
+        return streamlined(quantized.read_bytes(), model.weights["mean"], model.weights["deviation"])
 
 
 def _fold_normalisation(model: ModelFile, path: Path) -> None:
