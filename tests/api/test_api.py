@@ -10,6 +10,7 @@ from tests.support import ROOT, mots
 
 
 def test_the_documented_examples_run(demo, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("torch", reason="needs the train extra")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "demo").symlink_to(demo)
     mots("build-db", "demo", "-o", "instances.db")
