@@ -53,8 +53,8 @@ class Segment(NamedTuple):
 
     def with_id(self, track_id: int) -> "Segment":
         """A copy with this track id, made in half the time that `_replace` takes."""
-        box, mask, class_id, _, *others = self
-        return self._make((box, mask, class_id, track_id, *others))
+        box, mask, class_id, _, score, embedding, class_name, time, extra = self
+        return Segment(box, mask, class_id, track_id, score, embedding, class_name, time, extra)
 
 
 FrameSegments = tuple[int, list[Segment]]

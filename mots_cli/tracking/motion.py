@@ -23,10 +23,8 @@ _MIN_MATCHES_FOR_CAMERA = 2
 _CLOSE_SHARE = 0.35
 """Two rivals' mask overlaps seldom differ by more."""
 _MISMATCH_WEIGHT, _WORST_MISMATCH_IN_VIEW = 1.3, -14.0
-_DOUBTFUL_COST = 4.0
-"""A faint or unwritten track is often a piece of its neighbour, and must not take that neighbour's detections."""
 _PATIENCE = 30
-_MAX_AGE_UNWRITTEN = 6
+_MAX_AGE_UNWRITTEN = 2
 _FORBIDDEN = 1e6
 _NONE = np.zeros(0, np.int64)
 
@@ -54,14 +52,11 @@ class MotionTracker:
         matched = detections = _NONE
         strong, may_start = scores >= thresholds.strong, scores >= thresholds.start
         if len(tracks) and segments:
-            is_doubtful = (tracks.ids == NO_ID) | (tracks.scores < thresholds.strong)
-            gates = self._motion.gate - _DOUBTFUL_COST * is_doubtful
-            margins = gates[:, None] - self._motion_costs(observation, boxes, measured)
+            margins = self._motion.gate - self._motion_costs(observation, boxes, measured)
             if evidence is not None:
                 margins += self._appearance_bonus(evidence)
             self._add_mask_overlap(margins, observation)
-            vouched = may_start & (self._settings.min_score is not None)
-            matched, detections = self._match_in_two_stages(margins, strong, vouched, evidence)
+            matched, detections = self._match_in_stages(margins, scores, thresholds, evidence)
             self._correct(matched, measured.take(detections, 0), camera_is_known=observation.camera_shift is not None)
         tracks.record_matches(matched, [segments[index] for index in detections.tolist()])
 
@@ -139,23 +134,30 @@ class MotionTracker:
         rows, columns = list(map(tracks.index, pair_tracks)), list(map(detections.index, pair_detections))
         margins[pair_tracks, pair_detections] += weight * ious[rows, columns]
 
-    def _match_in_two_stages(
-        self, margins: np.ndarray, strong: np.ndarray, vouched: np.ndarray, evidence: np.ndarray | None
+    def _match_in_stages(
+        self, margins: np.ndarray, scores: np.ndarray, thresholds: Thresholds, evidence: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """As in ByteTrack, weak detections get only the tracks that the strong ones leave.
+        """As in ByteTrack, strong detections go first, and weak ones get the tracks that are left.
 
-        Even those must have been seen in the frame before, unless looks guard against a wrong match, or the user's
-        `min_score` vouches for the detection.
+        A faint track scores weakly and was never written. It is often a piece of its neighbour, so it chooses last.
         """
-        if np.count_nonzero(strong) == len(strong):
+        tracks, strong = self._tracks, scores >= thresholds.strong
+        is_faint = ((tracks.ids == NO_ID) & (tracks.scores < thresholds.strong))[:, None]
+        if np.count_nonzero(strong) == len(strong) and not np.count_nonzero(is_faint):
             return best_assignment(margins)
-        first_tracks, first_detections = best_assignment(margins * strong)
-        allowed = (self._tracks.missed == 0)[:, None] | vouched
+        # A weak detection may be anything, so it needs a track that was just seen, like looks, or the user's word.
+        is_safe = strong | (tracks.missed == 0)[:, None]
         if evidence is not None:
-            allowed = allowed | ((evidence > UNLIKE) & (evidence != 0))
-        allowed[first_tracks] = False
-        second_tracks, second_detections = best_assignment(margins * (allowed & ~strong))
-        return np.concatenate([first_tracks, second_tracks]), np.concatenate([first_detections, second_detections])
+            is_safe |= (evidence > UNLIKE) & (evidence != 0)
+        if self._settings.min_score is not None:
+            is_safe |= scores >= thresholds.start
+        open_margins, pairs = margins * is_safe, []
+        for stage in (strong & ~is_faint, ~is_faint, is_faint):
+            matched, detections = best_assignment(open_margins * stage)
+            open_margins[matched], open_margins[:, detections] = 0, 0
+            pairs.append((matched, detections))
+        matched, detections = np.concatenate(pairs, 1)
+        return matched, detections
 
     def _correct(self, matched: np.ndarray, measured: np.ndarray, camera_is_known: bool) -> None:
         tracks, filters = self._tracks, self._filters

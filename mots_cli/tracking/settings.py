@@ -23,9 +23,9 @@ class MotionSettings:
     """Detections this far from the lowest scores to the typical one are matched first."""
     start_share: float = bounded(0.58, 0, 2)
     """A detection needs this share of the typical score to start a track."""
-    confirm_share: float = bounded(0.78, 0, 2)
+    confirm_share: float = bounded(0.8, 0, 2)
     """A new track is written at once if it scores this far from the lowest scores to the typical one."""
-    show_share: float = bounded(0.3, 0, 2)
+    show_share: float = bounded(0.45, 0, 2)
     """A track is hidden while its mean score is less than this far from the lowest scores to the typical one."""
     start_score: float | None = None
     """A fixed score in place of `start_share` and `strong_share`."""

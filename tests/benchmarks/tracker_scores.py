@@ -31,9 +31,9 @@ from mots_cli.tracking.settings import PRESETS
 CAR, PEDESTRIAN = 1, 2
 LAGS = 5, 30, 90
 RUNS = {
-    "`motion`": ("motion", False),
-    "`motion`, `--offline`": ("motion", True),
-    "`sort`": ("sort", False),
+    "motion": ("motion", False),
+    "motion, offline": ("motion", True),
+    "sort": ("sort", False),
 }
 
 
@@ -102,7 +102,7 @@ def recognition_rates(looks, lag):
 def print_recognition(model, example):
     looks = looks_by_true_id(example)
     rates = np.transpose([recognition_rates(looks, lag) for lag in LAGS])
-    names = "Colours", f"`{model}`'s embedding", "Both"
+    names = "Colours", f"{model}'s embedding", "Both"
     rows = [[name, *(f"{rate:.1f}" for rate in row)] for name, row in zip(names, rates, strict=True)]
     print(markdown_table([f"Recognised in {example.name}, %", *(f"{lag} frames on" for lag in LAGS)], rows), end="\n\n")
 
@@ -115,12 +115,12 @@ def main(data, models):
         ([without_pictures(pictured)], [PEDESTRIAN]),
         ([pictured], [PEDESTRIAN]),
     ]
-    columns = "KITTI val cars", "KITTI val pedestrians", "MOT15", "MOTS20-09", "MOTS20-09, `--frames`"
-    print_scores(["`sort-track`", *columns], sets, RUNS)
+    columns = "KITTI val cars", "KITTI val pedestrians", "MOT15", "MOTS20-09", "MOTS20-09 with frames"
+    print_scores(["sort-track", *columns], sets, RUNS)
     for model in models:
         cars, people = from_model(model, "0000", data / "kitti-mots"), from_model(model, "MOTS20-09", data / "mots20")
-        runs = RUNS | {"`embedding`": ("embedding", False)}
-        header = [f"`track --model {model}`", "KITTI 0000 cars", "MOTS20-09"]
+        runs = RUNS | {"embedding": ("embedding", False)}
+        header = [f"track --model {model}", "KITTI 0000 cars", "MOTS20-09"]
         print_scores(header, [([cars], [CAR]), ([people], [PEDESTRIAN])], runs)
         print_recognition(model, people)
 

@@ -79,7 +79,7 @@ def test_a_middling_object_is_written_once_it_has_lasted():
 
 
 def test_an_object_stays_written_while_it_is_half_hidden():
-    frames = [[box(time, 0.95), box(100 + time, 0.45 if 20 < time < 30 else 0.95)] for time in range(40)]
+    frames = [[box(time, 0.95), box(100 + time, 0.5 if 20 < time < 30 else 0.95)] for time in range(40)]
     for found in frames:
         found.append(box(500, 0.05))
     assert ids(frames) == [[1, 2]] * 40

@@ -112,7 +112,7 @@ def test_offline_restores_weak_early_frames_fills_a_flicker_and_drops_a_blip():
         found += block(170, 35), block(120, 35, score=0.05)
     assert ids(frames)[:11] == [[1]] * 5 + [[1, 2]] * 5 + [[1, 2, 3]]
     tracks = [[segment for segment in found if segment.box[1] == 10] for found in run(frames, offline=True)]
-    assert [[(s.track_id, s.box[0]) for s in found] for found in tracks] == [[(1, 5 + 3 * t)] for t in range(30)]
+    assert [[(s.track_id, s.box[0]) for s in found] for found in tracks] == [[(2, 5 + 3 * t)] for t in range(30)]
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if name != "embedding"])
