@@ -14,9 +14,9 @@ from mots_cli.tracking.tracklets import Piece, Tracklet, motion_costs
 
 _PASS_BONUSES = np.array([10.0, 5.0])
 """For a link that the forward pass made itself, and the backward one."""
-_SHORT_LOOKS_WEIGHT, _LONG_LOOKS_WEIGHT = 0.8, 0.6
-_LONG_GATE = 3.0
-_RIVALS_WEIGHT = 1.0
+_SHORT_LOOKS_WEIGHT, _LONG_LOOKS_WEIGHT = 0.8, 0.4
+_LONG_GATE = 2.0
+_RIVALS_WEIGHT = 0.6
 _LENGTH_WEIGHT, _USUAL_LENGTH, _GREAT_LENGTH = 1.2, 30, 100
 _END_SIGHTINGS = 60
 """A piece's views are taken from this many sightings at the end that is to be joined."""

@@ -21,8 +21,11 @@ _NEUTRAL_SCORE = 0.5
 """On the scale of `ScoreScale.relative`. A sighting above it speaks for its track, and one below it against."""
 _SUPPORT_NEEDED = 1.8
 """That of four typical detections."""
+_LEAST_SUPPORT = 0.06
+"""From a detection that could start a track, so that a middling object is kept once it has lasted, as it is online."""
 _SHORT_CLIP = 20
-_SHOWN_SCORE, _SMOOTHED_SIGHTINGS = 0.4, 5
+_SMOOTHED_SIGHTINGS = 5
+_ROUNDING = 1e-9
 _FILLED_MASKS, _FILLED_BOXES = 1, 3
 """The longest gaps to fill. A mask that is missed for long is hidden, and has no pixels; a box is there regardless."""
 
@@ -56,13 +59,16 @@ def track_offline(
 
 
 def _support(piece: Piece, scale: ScoreScale) -> float:
-    return sum(scale.relative(sighting.segment.score) - _NEUTRAL_SCORE for sighting in piece)
+    scores = np.array([sighting.segment.score for sighting in piece])
+    support = np.array([scale.relative(score) for score in scores.tolist()]) - _NEUTRAL_SCORE
+    return np.where(scores >= scale.thresholds.start, np.maximum(support, _LEAST_SUPPORT), support).sum()
 
 
 def _without_faint_stretches(piece: Piece, scale: ScoreScale) -> Piece:
-    scores = np.pad([scale.relative(sighting.segment.score) for sighting in piece], _SMOOTHED_SIGHTINGS // 2, "edge")
+    scores = np.pad([sighting.segment.score for sighting in piece], _SMOOTHED_SIGHTINGS // 2, "edge")
     means = np.convolve(scores, np.ones(_SMOOTHED_SIGHTINGS) / _SMOOTHED_SIGHTINGS, "valid")
-    return [sighting for sighting, mean in zip(piece, means, strict=True) if mean >= _SHOWN_SCORE]
+    least = scale.thresholds.show - _ROUNDING
+    return [sighting for sighting, mean in zip(piece, means, strict=True) if mean >= least]
 
 
 def _with_gaps_filled(piece: Piece) -> Iterator[tuple[int, Segment]]:

@@ -16,6 +16,8 @@ from mots_cli.tracking.settings import TrackerSettings
 
 UNLIKE = -3.0
 """Evidence below this says that a detection is probably of another object."""
+_SURELY_ANOTHER = -15.0
+"""Such a match is not learnt from, or one jumped id would teach that looks change that much."""
 _LEARNING_INTERVAL, _FIRST_LESSONS = 2, 20
 _RESEMBLANCE_RATE, _LOOK_RATE = 0.18, 0.12
 _MIN_SIGHTINGS_FOR_JUMP = 8
@@ -112,7 +114,7 @@ class Recogniser:
         segments = [tracks.last[track] for track in seen.tolist()]
         boxes, keys = box_array(segments), tracks.keys[seen].tolist()
         places, covered = (centres_and_sizes(boxes) - self._camera).tolist(), covered_shares(boxes).tolist()
-        identities, clean_rows = [], []
+        identities, clean_rows, trusted_rows = [], [], []
         for row, (key, segment) in enumerate(zip(keys, segments, strict=True)):
             identity, at_border = self._identity_of_key.get(key), touches_border(segment.box, size)
             evidence = self._evidence.item(seen[row], detections[row]) if identity else 0.0
@@ -130,8 +132,10 @@ class Recogniser:
                 if evidence > UNLIKE and strong[row] and covered[row] < CLEAN_COVER:
                     clean_rows.append(row)
             identities.append(identity)
-        if now <= _FIRST_LESSONS or now % _LEARNING_INTERVAL == 0:
-            self._learn(identities, looks, boxes[:, :2])
+            if evidence > _SURELY_ANOTHER:
+                trusted_rows.append(row)
+        if trusted_rows and (now <= _FIRST_LESSONS or now % _LEARNING_INTERVAL == 0):
+            self._learn([identities[row] for row in trusted_rows], looks[trusted_rows], boxes[trusted_rows, :2])
         for row in clean_rows:
             identities[row].gallery.store(looks[row], now, boxes[row, :2])
         return dict(zip(seen.tolist(), identities, strict=True))

@@ -91,6 +91,7 @@ class ScoreScale:
         keep, start = self._raw(motion.keep_share * typical), self._raw(max(motion.start_share * typical, _NOISE))
         shares = motion.strong_share, motion.confirm_share, motion.show_share
         strong, confirm, show = (self._raw(self._low + share * (typical - self._low)) for share in shares)
+        show = min(show, start)
         min_hits = _HITS_IF_DOUBTFUL if typical < _DOUBTFUL else 0
         if min_score is not None:
             keep = start = confirm = show = min_score

@@ -31,7 +31,7 @@ def test_other_trackers_track_the_sample(demo, options):
 
 def test_detections_piped_to_sort_track_give_the_same_tracks(demo, tracks):
     detections = mots("track", demo / "images", "--detections", "--threads", 1).stdout
-    assert mots("sort-track", "-", stdin=detections).stdout == tracks
+    assert mots("sort-track", "-", "--frames", demo / "images", stdin=detections).stdout == tracks
 
 
 def test_the_overlay_is_h264_for_browsers_and_can_itself_be_tracked(demo, tracks, tmp_path):

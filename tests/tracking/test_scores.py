@@ -74,8 +74,10 @@ def test_a_faint_object_that_min_score_admits_keeps_its_id_through_a_miss():
 
 
 def test_a_middling_object_is_written_once_it_has_lasted():
-    written = ids([[box(time, 0.95), box(100 + time, 0.97), box(200 + time, 0.65)] for time in range(40)])
+    frames = [[box(time, 0.95), box(100 + time, 0.97), box(200 + time, 0.65)] for time in range(40)]
+    written = ids(frames)
     assert written[0] == [1, 2] and written[-1] == [1, 2, 3]
+    assert ids(frames, offline=True) == [[1, 2, 3]] * 40
 
 
 def test_an_object_stays_written_while_it_is_half_hidden():
