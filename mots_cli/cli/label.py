@@ -28,11 +28,13 @@ def label(
 
     Example: mots label footage.mp4 --every 30 -o labelled
     """
+    from mots_cli.cli.memory import reuse_freed_tensors
     from mots_cli.core.errors import counted, warn
     from mots_cli.core.structures import IGNORE_CLASS
     from mots_cli.jobs.label import label as run_job
     from mots_cli.system.shards import find_shard
 
+    reuse_freed_tensors()
     choice = ModelChoice(model, device, 0, box_model, mask_model, tuple(options.split_list(classes)))
     labelling = run_job(source, output, choice, every, find_shard(shard))
     images = objects = 0

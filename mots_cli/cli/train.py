@@ -50,8 +50,10 @@ def train(
 
     Example: mots train demo -o runs/a --init ccpnet --minutes 5
     """
+    from mots_cli.cli.memory import reuse_freed_tensors
     from mots_cli.jobs.train import TrainingRequest, open_run
 
+    reuse_freed_tensors()
     options: dict[str, dict[str, object]] = {
         "network": {"encoder": encoder, "pretrained": pretrained},
         "data": {"classes": split_list(classes) or None},
