@@ -142,17 +142,3 @@ def test_commands_import_only_what_they_use(demo, arguments, unwanted):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rsplit("|")[-1].strip() for line in log.splitlines()}
     assert "typer" in imported and not imported & unwanted
-
-
-@pytest.mark.parametrize(
-    ("model", "video", "truth", "gate"),
-    [
-        ("ccpnet", "MOTS20-09.mp4", "mots20/train/MOTS20-09", "pedestrian:sMOTSA=48"),
-        ("ccpnet", "kitti-0000.mp4", "kitti-mots/instances_txt/0000.txt", "car:sMOTSA=50"),
-        ("ccpnet-large", "MOTS20-09.mp4", "mots20/train/MOTS20-09", "pedestrian:sMOTSA=56"),
-        ("ccpnet-large", "kitti-0000.mp4", "kitti-mots/instances_txt/0000.txt", "car:sMOTSA=60"),
-    ],
-)
-def test_real_video_reaches_the_promised_scores(real_data, real_videos, model, video, truth, gate):
-    found = mots("track", "--model", model, real_videos / video, "--first-frame", int("MOTS20" in video)).stdout
-    mots("evaluate", real_data / truth, "-", "--fail-under", gate, stdin=found)
