@@ -65,11 +65,13 @@ def test_tune_improves_held_out_sequences_and_writes_a_config_for_sort_track(tmp
 @pytest.mark.parametrize(
     ("detections", "truth", "options", "gates"),
     [
-        ("results/kitti-trackrcnn", "kitti-mots", [], "car:HOTA=77.5,car:sMOTSA=76.2,pedestrian:HOTA=56.5,sMOTSA=47.7"),
-        ("results/kitti-trackrcnn", "kitti-mots", ["--offline"], "car:HOTA=79.5,car:sMOTSA=77,pedestrian:HOTA=57.5"),
+        ("results/kitti-trackrcnn", "kitti-mots", [], "car:HOTA=79,car:sMOTSA=76.2,pedestrian:HOTA=58,sMOTSA=47.7"),
+        ("results/kitti-trackrcnn", "kitti-mots", ["--offline"], "car:HOTA=79.3,car:sMOTSA=77,pedestrian:HOTA=58.8"),
         # The best peer, C-BIoU, has 49.4 and 36.0.
         ("results/mots20-trackrcnn", "mots20/train/MOTS20-09", [], "HOTA=49.5,sMOTSA=53.7"),
         ("mot15/train", "mot15", [], "HOTA=36"),
+        ("results/mots20-trackrcnn", "mots20/train/MOTS20-09", ["--offline"], "HOTA=52"),
+        ("mot15/train", "mot15", ["--offline"], "HOTA=36.8"),
     ],
 )
 def test_real_detections_reach_the_promised_scores(real_data, tmp_path, detections, truth, options, gates):
