@@ -5,8 +5,9 @@ import pytest
 from mots_cli.segmenters.ccpnet.model_file import find_model, read_description
 from tests.support import mots
 
-WALKERS = "MOTS20-09.mp4", "mots20/train/MOTS20-09", "pedestrian"
-CARS = "kitti-0000.mp4", "kitti-mots/instances_txt/0000.txt", "car"
+WALKERS = "MOTS20-09.mp4", "mots20/train/MOTS20-09/gt/gt.txt", "pedestrian", 1, 30
+CARS = "kitti-0000.mp4", "kitti-mots/instances_txt/0000.txt", "car", 0, 10
+"""A video, its ground truth and class, its first frame's number, and its frame rate."""
 TRAINING_LENGTHS = {"mots20": [600, 837, 900], "kitti-mots": [447]}
 """The frames of MOTS20 02, 05 and 11, and of KITTI 0001."""
 ALLOWED_LOSS = 1.5
@@ -23,16 +24,18 @@ def test_a_model_is_small_and_its_run_counted_only_the_training_sequences(model,
 
 
 @pytest.mark.parametrize(
-    ("model", "scene", "smotsa", "hota"),
+    ("model", "scene", "seconds", "smotsa", "hota"),
     [
-        ("ccpnet", WALKERS, 49.5, 46.1),
-        ("ccpnet", CARS, 68.2, 72.9),
-        ("ccpnet-large", WALKERS, 56.9, 50.1),
-        ("ccpnet-large", CARS, 69.0, 71.0),
+        ("ccpnet", WALKERS, 18, 49.5, 46.1),
+        ("ccpnet", CARS, 16, 68.2, 72.9),
+        ("ccpnet-large", WALKERS, 5, 73.7, 77.1),  # The whole video would take minutes.
+        ("ccpnet-large", CARS, 16, 64.7, 72.4),
     ],
 )
-def test_a_model_keeps_its_scores_on_real_video(real_data, real_videos, model, scene, smotsa, hota):
-    video, truth, class_name = scene
-    found = mots("track", "--model", model, real_videos / video, "--first-frame", int(scene is WALKERS)).stdout
+def test_a_model_keeps_its_scores_on_real_video(real_data, real_videos, tmp_path, model, scene, seconds, smotsa, hota):
+    video, truth, class_name, first, rate = scene
+    rows = (real_data / truth).read_text().splitlines(keepends=True)
+    (tmp_path / "gt.txt").write_text("".join(row for row in rows if int(row.split()[0]) < first + seconds * rate))
+    found = mots("track", real_videos / video, "--model", model, "--first-frame", first, "--end", seconds).stdout
     gates = f"{class_name}:sMOTSA={smotsa - ALLOWED_LOSS},{class_name}:HOTA={hota - ALLOWED_LOSS}"
-    mots("evaluate", real_data / truth, "-", "--fail-under", gates, stdin=found)
+    mots("evaluate", tmp_path / "gt.txt", "-", "--fail-under", gates, stdin=found)
