@@ -95,8 +95,7 @@ def track(
     sources = find_footage(source, FootageOptions(fps, detections, live, retries), video_out)
     outputs, part = plan_outputs(Path(source), sources, output, video_out, form), find_shard(shard)
     check_outputs(job, sources, outputs, [Path(source), config])
-    if video_out:
-        reuse_freed_frames()
+    reuse_freed_frames()
     job.load()
     if classes:
         say("classes: " + ",".join(f"{number}={name}" for number, name in job.segmenter.classes.items()), quiet)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from mots_cli.core.masks import make_disjoint
@@ -25,6 +26,7 @@ from mots_cli.segmenters.ccpnet.settings import stored_settings
 from mots_cli.system.parallel import ordered_map
 
 _MAX_ASPECT = 8
+_SCALE_THAT_SMOOTHS_COLOUR = 0.7
 
 
 class CcpnetSegmenter:
@@ -71,7 +73,20 @@ def network_input(frame: Frame, info: ModelInfo) -> np.ndarray:
     """The frame's pixels, shrunk to the model's size, with sides that the network takes."""
     short_side = info.recipe["network"]["short_side"]
     scale = min(1, short_side / min(frame.size), _MAX_ASPECT * short_side / max(frame.size))
-    return frame.read(*(max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size))
+    image = frame.read(*(max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size))
+    return image if scale <= _SCALE_THAT_SMOOTHS_COLOUR else without_colour_noise(image)
+
+
+def without_colour_noise(image: np.ndarray) -> np.ndarray:
+    """Blurs the colour, and keeps the brightness sharp.
+
+    Networks learn from JPEGs and the like, which store colour at half the resolution. The coloured fringes that survive
+    in PNGs, raw frames and 4:4:4 video are new to them, and give false objects.
+    """
+    sharp = cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)
+    smooth = cv2.GaussianBlur(sharp, (3, 3), 0)
+    cv2.mixChannels([sharp], [smooth], [0, 0])
+    return cv2.cvtColor(smooth, cv2.COLOR_YCrCb2RGB, dst=smooth)
 
 
 def to_segment(instance: Instance, info: ModelInfo) -> Segment:
