@@ -77,7 +77,9 @@ def _bare_pictures(sources: Mapping[str, FrameSource], every: int, shard: Shard)
 def _finder(choice: ModelChoice) -> Labeller:
     model = choice.load()
     credit = f"objects and masks by {Path(choice.name).name}"
-    return Labeller(lambda picture: model.label(picture.frame), model.classes, credit, model.identity)
+    return Labeller(
+        lambda picture: model.label(picture.frame), model.classes, credit, model.identity, not choice.uses_torch
+    )
 
 
 def _outliner(choice: ModelChoice, classes: dict[int, str]) -> Labeller:
@@ -107,4 +109,5 @@ def _box_matcher(choice: ModelChoice, classes: dict[int, str]) -> Labeller:
         classes,
         f"masks by {Path(choice.name).name} from given boxes",
         model.identity,
+        not choice.uses_torch,
     )

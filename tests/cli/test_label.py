@@ -67,6 +67,16 @@ def test_shards_make_one_dataset_once_all_are_done(demo, tmp_path):
     assert mask_ious(masks_of([s for s in found if s.class_id != 10]), masks_of(truth)).max(1).mean() > 0.6
 
 
+def test_equal_pictures_labelled_at_once_each_get_their_masks(demo, tmp_path):
+    (tmp_path / "still").mkdir()
+    for number in range(8):
+        shutil.copy(demo / "images/street-0/000000.jpg", tmp_path / f"still/{number}.jpg")
+    run("label", tmp_path / "still", "--model", "ccpnet", "-o", tmp_path / "out")
+    labelled = [masks_of(sequence.frames[0].segments) for sequence in load_dataset(tmp_path / "out").sequences]
+    assert labelled[0]
+    assert labelled == [labelled[0]] * 8
+
+
 def test_images_that_are_skipped_are_never_opened(demo, tmp_path):
     frames = shutil.copytree(demo / "images/street-0", tmp_path / "frames")
     for number in set(range(24)) - {6, 18}:

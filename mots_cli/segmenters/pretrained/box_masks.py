@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 import torch
 
-from mots_cli.core.masks import Mask, split_labels
+from mots_cli.core.masks import Mask
 from mots_cli.core.structures import IGNORE_CLASS, Segment, box_array
+from mots_cli.segmenters.claims import Claim, assign_pixels, uncertain_claim
 from mots_cli.segmenters.pretrained.hub import load_pretrained, pretrained_identity
 from mots_cli.system.devices import fastest_precision
 
@@ -31,14 +32,6 @@ class Region(NamedTuple):
     bottom: int
 
 
-class Claim(NamedTuple):
-    """SAM's logits in a window round one box, and the window's left and top."""
-
-    corner: tuple[int, int]
-    logits: np.ndarray
-    is_certain: bool
-
-
 class BoxMasker:
     def __init__(self, name: str, device: torch.device) -> None:
         self.identity, self._name, self._device = pretrained_identity(name), name, device
@@ -52,7 +45,7 @@ class BoxMasker:
         return [
             Segment.from_mask(mask, segment.class_id, score=segment.score)
             for segment, claim in zip(boxed, claims, strict=True)
-            if claim.is_certain and (mask := Mask.from_window(claim.logits > 0, *claim.corner, height, width)).area
+            if claim.is_certain and (mask := Mask.from_window(claim.strengths > 0, *claim.corner, height, width)).area
         ]
 
     def label(self, image: np.ndarray, boxed: list[Segment]) -> list[Segment]:
@@ -67,7 +60,7 @@ class BoxMasker:
         if objects:
             region = _region_round(box_array(objects), height, width)
             claims = self._claims(image, objects, region, _REGION_SIDE)
-        claims += [_uncertain_claim(segment) for segment in ignored]
+        claims += [uncertain_claim(segment) for segment in ignored]
         return assign_pixels(objects + ignored, claims, height, width)
 
     def _claims(self, image: np.ndarray, boxed: list[Segment], region: Region, side: int) -> list[Claim]:
@@ -110,28 +103,3 @@ def _claim(segment: Segment, low_resolution: np.ndarray, quality: float, region:
     filled = (logits > 0).sum() >= _MIN_BOX_FILL * (right - left) * (bottom - top)
     is_certain = filled and quality >= _MIN_QUALITY and bottom - top >= _MIN_BOX_HEIGHT
     return Claim((region.left + x0, region.top + y0), logits, is_certain)
-
-
-def _uncertain_claim(segment: Segment) -> Claim:
-    left, top, right, bottom = (max(round(edge), 0) for edge in segment.box)
-    return Claim((left, top), np.zeros((max(bottom - top, 0), max(right - left, 0)), np.float32), False)
-
-
-def assign_pixels(boxed: list[Segment], claims: list[Claim], height: int, width: int) -> list[Segment]:
-    """Give each pixel to the box that claims it most strongly."""
-    labels, strongest = np.zeros((height, width), np.int32), np.zeros((height, width), np.float32)
-    uncertain = np.zeros((height, width), bool)
-    for label, (segment, ((left, top), logits, is_certain)) in enumerate(zip(boxed, claims, strict=True), 1):
-        window = np.s_[top : top + logits.shape[0], left : left + logits.shape[1]]
-        if segment.class_id == IGNORE_CLASS or not is_certain:
-            uncertain[window] = True
-        else:
-            labels[window][logits > strongest[window]] = label
-            np.maximum(strongest[window], logits, out=strongest[window])
-    labels[uncertain & (labels == 0)] = -1
-    return [
-        Segment.from_mask(mask, boxed[label - 1].class_id, score=boxed[label - 1].score)
-        if label > 0
-        else Segment.from_mask(mask, IGNORE_CLASS)
-        for label, mask in split_labels(labels).items()
-    ]
