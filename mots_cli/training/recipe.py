@@ -37,7 +37,7 @@ class DataSettings:
     scale: tuple[float, float] = bounded((0.7, 1.45), 0.1, 10)
     """The range of the random factor on a frame's size."""
     close_up_share: float = bounded(0.15, 0, 1)
-    """The share of the crops that are scaled so that one object nearly fills them."""
+    """The share of the crops that are close-ups: mostly of one object, which nearly fills them, or else of anything."""
     clips_per_batch: int = bounded(2, 1)
     """The clips in a batch."""
     stills_per_batch: int = bounded(6, 0)

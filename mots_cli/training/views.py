@@ -10,6 +10,7 @@ from mots_cli.training.recipe import Recipe
 
 _CROP_ON_INSTANCE = 0.6
 _CLOSE_UP_FILL = (0.4, 1.0)
+_CLOSE_UP_ANYWHERE = 0.25
 _MAX_ENLARGEMENT = 3.0
 _MIN_COVER = 0.8
 _TURNED_SHARE = 0.5
@@ -22,13 +23,17 @@ def sample_view(
     """A random (height, width) crop, more often than not with an object in it."""
     zoom, crop_extent = template.zooms[0], np.array(crop[::-1])
     jitter = math.exp(rng.uniform(*np.log(sorted(recipe.data.scale))))
-    scale = min(1, recipe.network.short_side / min(template.size)) * jitter
+    scale = recipe.network.scale_for(template.size) * jitter
     # Padding teaches nothing, so a frame is enlarged until it nearly covers the crop.
     covering = (crop_extent / template.size[::-1]).max() * _MIN_COVER
     scale = max(scale, min(covering, _MAX_ENLARGEMENT) / zoom)
     corners = _sample_object(template, rng)
     scatter = 0.4
-    if corners is not None and rng.random() < recipe.data.close_up_share:
+    is_close_up = rng.random() < recipe.data.close_up_share
+    if is_close_up and (corners is None or rng.random() < _CLOSE_UP_ANYWHERE):
+        # Enlarging blurs. If only objects were enlarged, every large blurred shape would be taken for one.
+        scale, corners = rng.uniform(_MAX_ENLARGEMENT / 2, _MAX_ENLARGEMENT) / zoom, None
+    elif is_close_up and corners is not None:
         # One object is shown whole and large, however near or far it was.
         fitting = (crop_extent / np.maximum(corners[1] - corners[0], 1)).min()
         scale, scatter = min(fitting * rng.uniform(*_CLOSE_UP_FILL), _MAX_ENLARGEMENT) / zoom, 0.25

@@ -9,7 +9,7 @@ import pytest
 pytest.importorskip("ml_dtypes", reason="needs the train extra")
 
 from mots_cli.segmenters.ccpnet import quantize
-from mots_cli.segmenters.ccpnet.clustering import _confidence
+from mots_cli.segmenters.ccpnet.clustering import class_confidence
 from mots_cli.segmenters.ccpnet.model_file import read_model
 from mots_cli.segmenters.ccpnet.runtime import Runtime
 from mots_cli.segmenters.ccpnet.streamlining import streamlined
@@ -45,7 +45,7 @@ def test_the_foreground_is_decoded_as_it_is_when_every_cell_is(quantized):
     model, (image, *_), _, graph = quantized
     model = replace(model, fast_graph=graph)
     whole = Runtime(model)(image)
-    confidence = _confidence(whole)
+    confidence = class_confidence(whole.class_logits)
     threshold = np.quantile(confidence, 0.9)
     rows, columns = (confidence > threshold).nonzero()
     sparse = Runtime(model, threshold)(image)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -35,3 +37,10 @@ def test_a_tilted_crop_keeps_its_labels_on_their_pixels(template):
 
 def test_the_papers_placement_gets_no_tilted_crop(template):
     assert not tilted_views(template, "paper")
+
+
+def test_background_is_enlarged_too(template):
+    empty = replace(template, frames=[replace(template.frames[0], segments=[])])
+    rng, recipe = np.random.default_rng(0), override(Recipe(), {"network": {"least_pixels": 0}}, "test")
+    scales = np.array([sample_view(empty, (32, 32), recipe, False, rng).scale for _ in range(400)])
+    assert (scales > max(recipe.data.scale)).mean() == pytest.approx(recipe.data.close_up_share, abs=0.05)

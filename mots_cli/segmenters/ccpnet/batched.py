@@ -27,13 +27,17 @@ class BatchedSegmenter(CcpnetSegmenter):
 
     def segment(self, frames: Iterable[Frame]) -> Iterator[FrameSegments]:
         decoded = ordered_map(lambda frame: (frame, network_input(frame, self.info)), frames, self._threads)
-        return ordered_map(lambda pair: self._finished(*pair), self._predicted(decoded), self._threads)
+        return ordered_map(self._clustered, self._predicted(decoded), self._threads)
 
-    def _predicted(self, decoded: Iterator[tuple[Frame, np.ndarray]]) -> Iterator[tuple[Frame, Maps]]:
+    def _clustered(self, predicted: tuple[Frame, np.ndarray, Maps]) -> FrameSegments:
+        frame, image, maps = predicted
+        return self._finished(frame, self._with_second_look(image, maps))
+
+    def _predicted(self, decoded: Iterator[tuple[Frame, np.ndarray]]) -> Iterator[tuple[Frame, np.ndarray, Maps]]:
         for _, same_size in groupby(decoded, lambda pair: pair[1].shape):
             while batch := list(islice(same_size, _BATCH)):
                 frames, images = zip(*batch, strict=True)
-                yield from zip(frames, self._predict(list(images)), strict=True)
+                yield from zip(frames, images, self._predict(list(images)), strict=True)
 
     def _predict(self, images: list[np.ndarray]) -> list[Maps]:
         with torch.inference_mode(), torch.autocast(self._device.type, torch.half, self._device.type == "cuda"):

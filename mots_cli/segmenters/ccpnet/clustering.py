@@ -103,7 +103,7 @@ def find_instances(
 
     An embedding of appearance is the direction of the instance's mean. The paper's is its maximum.
     """
-    confidence = _confidence(maps)
+    confidence = class_confidence(maps.class_logits)
     is_foreground = confidence > settings.class_threshold
     foreground = _cells_at(is_foreground, maps, confidence)
     members: list[np.ndarray] = []
@@ -125,7 +125,7 @@ def find_instances(
 
 def find_dont_care(maps: Maps, size: tuple[int, int], settings: ClusterSettings) -> Mask:
     """Pixels above t_cls / 2. Those that are in no instance are neither object nor background (section 4.3)."""
-    return Mask.from_array(cv2.resize(_confidence(maps), size[::-1]) > settings.class_threshold / 2)
+    return Mask.from_array(cv2.resize(class_confidence(maps.class_logits), size[::-1]) > settings.class_threshold / 2)
 
 
 def _embeddings(clusters: Clusters, maps: Maps, is_appearance: bool) -> np.ndarray:
@@ -137,9 +137,9 @@ def _embeddings(clusters: Clusters, maps: Maps, is_appearance: bool) -> np.ndarr
     return pooled / np.maximum(np.linalg.norm(pooled, axis=1, keepdims=True), 1e-6) if is_appearance else pooled
 
 
-def _confidence(maps: Maps) -> np.ndarray:
+def class_confidence(logits: np.ndarray) -> np.ndarray:
     """Each cell's probability of its likeliest class other than background."""
-    weights = np.exp(maps.class_logits - maps.class_logits.max(0))
+    weights = np.exp(logits - logits.max(0))
     return weights[1:].max(0) / weights.sum(0)
 
 

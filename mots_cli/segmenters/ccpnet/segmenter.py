@@ -11,6 +11,7 @@ from mots_cli.core.masks import make_disjoint
 from mots_cli.core.settings import override
 from mots_cli.core.structures import IGNORE_CLASS, FrameSegments, Segment, masks_of
 from mots_cli.formats.media.frames import Frame
+from mots_cli.formats.media.images import resize_image
 from mots_cli.segmenters.base import ignoring_doubtful
 from mots_cli.segmenters.ccpnet.clustering import (
     SIDE_MULTIPLE,
@@ -21,6 +22,7 @@ from mots_cli.segmenters.ccpnet.clustering import (
     find_instances,
 )
 from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
+from mots_cli.segmenters.ccpnet.near_objects import blend, halved, needs_second_look
 from mots_cli.segmenters.ccpnet.runtime import Runtime
 from mots_cli.segmenters.ccpnet.settings import stored_settings
 from mots_cli.system.parallel import ordered_map
@@ -38,7 +40,8 @@ class CcpnetSegmenter:
         self._model, self._threads = model, threads
         self._settings = override(ClusterSettings(), model.info.recipe["clustering"], "the model")
         self._network = network or Runtime(model, self._settings.class_threshold)
-        self._is_appearance = stored_settings(model.info.recipe["network"]).embedding == "appearance"
+        shape = stored_settings(model.info.recipe["network"])
+        self._is_appearance, self._looks_twice = shape.embedding == "appearance", shape.second_look
 
     @cached_property
     def identity(self) -> str:
@@ -58,7 +61,14 @@ class CcpnetSegmenter:
         return find_instances(self._maps(frame), frame.size, self._settings, self._is_appearance)
 
     def _maps(self, frame: Frame) -> Maps:
-        return self._network(network_input(frame, self.info))
+        image = network_input(frame, self.info)
+        return self._with_second_look(image, self._network(image))
+
+    def _with_second_look(self, image: np.ndarray, maps: Maps) -> Maps:
+        threshold = self._settings.class_threshold
+        if self._looks_twice and needs_second_look(maps, threshold):
+            return blend(maps, self._network(halved(image)), threshold)
+        return maps
 
     def _finished(self, frame: Frame, maps: Maps) -> FrameSegments:
         return frame.number, frame.finish(self._segments(maps, frame))
@@ -71,10 +81,13 @@ class CcpnetSegmenter:
 
 
 def network_input(frame: Frame, info: ModelInfo) -> np.ndarray:
-    """The frame's pixels, shrunk to the model's size, with sides that the network takes."""
-    short_side = info.recipe["network"]["short_side"]
-    scale = min(1, short_side / min(frame.size), _MAX_ASPECT * short_side / max(frame.size))
-    image = frame.read(*(max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size))
+    """The frame's pixels at the model's scale, with sides that the network takes."""
+    settings = stored_settings(info.recipe["network"])
+    scale = min(settings.scale_for(frame.size), _MAX_ASPECT * settings.short_side / max(frame.size))
+    height, width = (max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in frame.size)
+    if scale > 1:  # Fringes are smoothed while they are still one pixel wide.
+        return resize_image(without_colour_noise(frame.read(*frame.size)), height, width)
+    image = frame.read(height, width)
     return image if scale <= _SCALE_THAT_SMOOTHS_COLOUR else without_colour_noise(image)
 
 
