@@ -93,9 +93,10 @@ class Screen:
 
 
 def _scaling(picture: av.VideoFrame, height: int, width: int, is_hdr: bool) -> list[str]:
-    """Bilinear enlarging would blur small objects away."""
-    is_enlarged = height * width > _ENLARGED * picture.height * picture.width
-    scale = f"scale={width}:{height}:flags={'bicubic' if is_enlarged else 'bilinear'}"
+    """FFmpeg's bilinear filter would blur small objects, so it serves only to round the sides up."""
+    growth = height * width / (picture.height * picture.width)
+    method = "area" if growth < 1 else "bilinear" if growth <= _ENLARGED else "bicubic"
+    scale = f"scale={width}:{height}:flags={method}"
     if is_hdr:
         return [f"{scale}:{_TONE_MAPPING}"]
     if height < picture.height and picture.format.name in _USUAL_FORMATS:
