@@ -26,16 +26,19 @@ def test_a_model_is_small_and_its_run_counted_only_the_training_sequences(model,
 @pytest.mark.parametrize(
     ("model", "scene", "seconds", "smotsa", "hota"),
     [
-        ("ccpnet", WALKERS, 18, 48.6, 56.1),
-        ("ccpnet", CARS, 16, 64.9, 71.9),
-        ("ccpnet-large", WALKERS, 5, 72.8, 76.5),  # The whole video would take minutes.
-        ("ccpnet-large", CARS, 16, 61.2, 71.2),
+        ("ccpnet", WALKERS, (0, 18), 48.6, 56.1),
+        ("ccpnet", CARS, (0, 16), 64.9, 71.9),
+        # The whole videos would take minutes. Nearly all of the cars come in the last seconds.
+        ("ccpnet-large", WALKERS, (3, 5), 72.8, 76.5),
+        ("ccpnet-large", CARS, (10, 16), 61.2, 71.2),
     ],
 )
 def test_a_model_keeps_its_scores_on_real_video(real_data, real_videos, tmp_path, model, scene, seconds, smotsa, hota):
-    video, truth, class_name, first, rate = scene
+    (video, truth, class_name, first, rate), (start, end) = scene, seconds
     rows = (real_data / truth).read_text().splitlines(keepends=True)
-    (tmp_path / "gt.txt").write_text("".join(row for row in rows if int(row.split()[0]) < first + seconds * rate))
-    found = mots("track", real_videos / video, "--model", model, "--first-frame", first, "--end", seconds).stdout
+    frames = range(first + start * rate, first + end * rate)
+    (tmp_path / "gt.txt").write_text("".join(row for row in rows if int(row.split()[0]) in frames))
+    options = "--model", model, "--first-frame", first, "--start", start, "--end", end
+    found = mots("track", real_videos / video, *options).stdout
     gates = f"{class_name}:sMOTSA={smotsa - ALLOWED_LOSS},{class_name}:HOTA={hota - ALLOWED_LOSS}"
     mots("evaluate", tmp_path / "gt.txt", "-", "--fail-under", gates, stdin=found)
