@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from mots_cli.formats.media.frames import array_frames
 from mots_cli.segmenters.ccpnet.clustering import STRIDE, ClusterSettings, Maps, find_instances
+from mots_cli.segmenters.ccpnet.model_file import ModelFile, ModelInfo
 from mots_cli.segmenters.ccpnet.near_objects import blend, halved, needs_second_look
+from mots_cli.segmenters.ccpnet.segmenter import CcpnetSegmenter
 
 SIZE, SETTINGS = (640, 512), ClusterSettings()
 NEAR, UPPER_HALF, LOWER_HALF = (64, 64, 256, 576), (64, 64, 256, 320), (64, 320, 256, 576)
@@ -51,6 +54,18 @@ def test_a_near_object_that_only_the_second_look_sees_gets_its_embedding():
 @pytest.mark.parametrize(("sigma", "logit", "is_needed"), [(60, 0.3, True), (60, 4, False), (20, 0.3, False)])
 def test_only_an_unsure_large_object_costs_a_second_look(sigma, logit, is_needed):
     assert needs_second_look(maps_of({NEAR: sigma}, logit=logit), SETTINGS.class_threshold) == is_needed
+
+
+@pytest.mark.parametrize(("stored", "count"), [({"second_look": True}, 1), ({"second_look": False}, 2), ({}, 2)])
+def test_a_model_looks_twice_only_if_its_file_says_so(stored, count):
+    def network(image):
+        is_whole_size = image.shape[:2] == SIZE
+        return maps_of({UPPER_HALF: 50, LOWER_HALF: 50}, logit=0.3) if is_whole_size else maps_of({NEAR: 80}, shrink=2)
+
+    info = ModelInfo({1: "car"}, {"network": {"short_side": 512, **stored}, "clustering": {}}, [])
+    segmenter = CcpnetSegmenter(ModelFile(info, {}, b""), network=network)
+    ((_, segments),) = segmenter.segment(array_frames([np.zeros((*SIZE, 3), np.uint8)]))
+    assert len(segments) == count
 
 
 def test_a_frame_with_no_object_needs_no_second_look():
