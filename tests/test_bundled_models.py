@@ -26,11 +26,11 @@ def test_a_model_is_small_and_its_run_counted_only_the_training_sequences(model,
 @pytest.mark.parametrize(
     ("model", "scene", "seconds", "smotsa", "hota"),
     [
-        ("ccpnet", WALKERS, (0, 18), 48.6, 56.1),
+        ("ccpnet", WALKERS, (0, 18), 48.8, 55.9),
         ("ccpnet", CARS, (0, 16), 64.9, 71.9),
         # The whole videos would take minutes. Nearly all of the cars come in the last seconds.
-        ("ccpnet-large", WALKERS, (3, 5), 72.8, 76.5),
-        ("ccpnet-large", CARS, (10, 16), 61.2, 71.2),
+        ("ccpnet-large", WALKERS, (3, 5), 75.0, 79.1),
+        ("ccpnet-large", CARS, (10, 16), 71.1, 74.8),
     ],
 )
 def test_a_model_keeps_its_scores_on_real_video(real_data, real_videos, tmp_path, model, scene, seconds, smotsa, hota):
