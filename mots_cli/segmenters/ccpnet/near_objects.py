@@ -12,16 +12,18 @@ import numpy as np
 from mots_cli.segmenters.ccpnet.clustering import SIDE_MULTIPLE, STRIDE, Maps, class_confidence
 
 _LARGE_SIGMA, _UNSURE_PIXELS = 40, 6000
+"""Lengths and areas here are in pixels of the network's input."""
 _SIGMAS = 30, 50
-"""In pixels. The second look has no say on objects with less than the first, and its full say from the second."""
+"""The second look has no say on an object whose sigma is under the first, and its full say from the second."""
 _CLASS_SHARE = 0.5
+"""Of a full say on the classes. The first look keeps the rest, since its edges are finer."""
 
 
 def needs_second_look(maps: Maps, class_threshold: float) -> bool:
     """Whether the network is unsure of much of some large objects."""
     confidence = class_confidence(maps.class_logits[:, maps.log_sigma.mean(0) > math.log(_LARGE_SIGMA)])
     is_unsure = (class_threshold < confidence) & (confidence < (class_threshold + 1) / 2)
-    return np.count_nonzero(is_unsure) * STRIDE**2 > _UNSURE_PIXELS
+    return int(is_unsure.sum()) * STRIDE**2 > _UNSURE_PIXELS
 
 
 def halved(image: np.ndarray) -> np.ndarray:
