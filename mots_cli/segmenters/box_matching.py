@@ -25,8 +25,7 @@ def match_boxes(model: Segmenter, frame: Frame, boxed: list[Segment], classes: d
         _claim_of(found[found_for_box[box]]) if box in found_for_box else uncertain_claim(segment)
         for box, segment in enumerate(objects)
     ]
-    ignored = [segment for segment in boxed if segment.class_id == IGNORE_CLASS]
-    return assign_pixels(objects + ignored, claims + list(map(uncertain_claim, ignored)), *frame.size)
+    return assign_pixels(boxed, claims, *frame.size)
 
 
 def _claim_of(found: Segment) -> Claim:

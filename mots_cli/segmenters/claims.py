@@ -23,7 +23,9 @@ def uncertain_claim(segment: Segment) -> Claim:
 
 
 def assign_pixels(boxed: list[Segment], claims: list[Claim], height: int, width: int) -> list[Segment]:
-    """Give each pixel to the box that claims it most strongly."""
+    """Give each pixel to the box that claims it most strongly. `claims` leaves out the boxes of ignore regions."""
+    objects = [segment for segment in boxed if segment.class_id != IGNORE_CLASS]
+    claims = claims + [uncertain_claim(segment) for segment in boxed if segment.class_id == IGNORE_CLASS]
     labels, strongest = np.zeros((height, width), np.int32), np.zeros((height, width), np.float32)
     uncertain = np.zeros((height, width), bool)
     for label, ((left, top), strengths, is_certain) in enumerate(claims, 1):
@@ -35,7 +37,7 @@ def assign_pixels(boxed: list[Segment], claims: list[Claim], height: int, width:
             uncertain[window] = True
     labels[uncertain & (labels == 0)] = IGNORE_LABEL
     return [
-        Segment.from_mask(mask, boxed[label - 1].class_id, score=boxed[label - 1].score)
+        Segment.from_mask(mask, objects[label - 1].class_id, score=objects[label - 1].score)
         if label > 0
         else Segment.from_mask(mask, IGNORE_CLASS)
         for label, mask in split_labels(labels).items()

@@ -15,3 +15,9 @@ def test_the_strongest_claim_wins_and_an_uncertain_box_is_ignored():
         (1, (10, 10, 20, 30)),
         (1, (20, 10, 40, 30)),
     ]
+
+
+def test_the_box_of_an_ignore_region_needs_no_claim():
+    boxed = [Segment((0, 0, 30, 30), None, 10), Segment((20, 0, 40, 30), None, 2)]
+    found = assign_pixels(boxed, [Claim((20, 0), np.ones((30, 20)), True)], 60, 200)
+    assert [(s.class_id, s.box) for s in found] == [(10, (0, 0, 20, 30)), (2, (20, 0, 40, 30))]

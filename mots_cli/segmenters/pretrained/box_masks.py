@@ -8,7 +8,7 @@ import torch
 
 from mots_cli.core.masks import Mask
 from mots_cli.core.structures import IGNORE_CLASS, Segment, box_array
-from mots_cli.segmenters.claims import Claim, assign_pixels, uncertain_claim
+from mots_cli.segmenters.claims import Claim, assign_pixels
 from mots_cli.segmenters.pretrained.hub import load_pretrained, pretrained_identity
 from mots_cli.system.devices import fastest_precision
 
@@ -55,13 +55,11 @@ class BoxMasker:
         """
         height, width = image.shape[:2]
         objects = [segment for segment in boxed if segment.class_id != IGNORE_CLASS]
-        ignored = [segment for segment in boxed if segment.class_id == IGNORE_CLASS]
         claims = []
         if objects:
             region = _region_round(box_array(objects), height, width)
             claims = self._claims(image, objects, region, _REGION_SIDE)
-        claims += [uncertain_claim(segment) for segment in ignored]
-        return assign_pixels(objects + ignored, claims, height, width)
+        return assign_pixels(boxed, claims, height, width)
 
     def _claims(self, image: np.ndarray, boxed: list[Segment], region: Region, side: int) -> list[Claim]:
         if not boxed:
